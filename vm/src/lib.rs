@@ -1,0 +1,3 @@
+pub mod bytecode;
+pub mod fault;
+pub mod value;
