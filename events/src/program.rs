@@ -14,6 +14,16 @@ pub struct Program {
     /// The collector's name, such as `generational`.
     pub collector: &'static str,
     pub heap: HeapTotals,
+    /// Made once for each VM by [`Program::new_run_id`], or 0 if unknown. Stable ids can be
+    /// compared only within one run.
+    pub run_id: u64,
+}
+
+impl Program {
+    pub fn new_run_id() -> u64 {
+        use std::hash::{BuildHasher, RandomState};
+        RandomState::new().hash_one(std::time::SystemTime::now()) | 1
+    }
 }
 
 /// A class, and what it costs apart from its instances and its methods.
