@@ -9,6 +9,8 @@ use std::ptr::NonNull;
 /// One slot of an object. It is a pointer if it is not zero and has no [`NOT_POINTER`] bit.
 pub type Word = u64;
 
+pub(crate) const WORD: usize = size_of::<Word>();
+
 pub const NOT_POINTER: Word = 0xFFFF_0000_0000_0007;
 
 /// The low half of a header: what the object is, and so how big it is.
@@ -91,6 +93,13 @@ pub struct Header(pub u64);
 impl Header {
     /// Set on an old object that the write barrier must report when it gains a young pointer.
     pub const WATCHED: u64 = 1 << 32;
+    /// Set on what is left of an object that was copied. See [`Object::forward_to`].
+    const FORWARDED: u64 = 1 << 33;
+    /// Set, during a major collection, on a large object that is reachable.
+    pub(crate) const MARKED: u64 = 1 << 34;
+    /// Set on the first word of a gap between objects. The low half is its size in bytes.
+    pub(crate) const GAP: u64 = 1 << 35;
+    pub const MAX_AGE: u8 = 15;
     pub const MAX_SITE: u32 = (1 << 24) - 1;
     pub(crate) const AGE_SHIFT: u32 = 36;
     const SITE_SHIFT: u32 = 40;
@@ -108,7 +117,17 @@ impl Header {
     }
 
     pub const fn age(self) -> u8 {
-        (self.0 >> Header::AGE_SHIFT) as u8 & 15
+        (self.0 >> Header::AGE_SHIFT) as u8 & Header::MAX_AGE
+    }
+
+    /// The header after one more collection.
+    #[inline(always)]
+    pub(crate) const fn older(self) -> Header {
+        Header(self.0 + (((self.age() < Header::MAX_AGE) as u64) << Header::AGE_SHIFT))
+    }
+
+    pub(crate) const fn has(self, bits: u64) -> bool {
+        self.0 & bits != 0
     }
 }
 
@@ -194,5 +213,49 @@ impl Object {
     #[inline(always)]
     pub fn as_ptr(self) -> *mut u8 {
         self.0.as_ptr().cast()
+    }
+}
+
+/// What only the collectors do to objects.
+impl Object {
+    /// # Safety
+    /// An object starts at `address`, or the caller is about to write one there.
+    #[inline(always)]
+    pub(crate) unsafe fn at(address: usize) -> Object {
+        // SAFETY: no object is at address 0.
+        Object(unsafe { NonNull::new_unchecked(address as *mut Word) })
+    }
+
+    #[inline(always)]
+    pub(crate) fn address(self) -> usize {
+        self.0.as_ptr() as usize
+    }
+
+    #[inline(always)]
+    pub(crate) fn slot(self, index: usize) -> *mut Word {
+        self.0.as_ptr().wrapping_add(index)
+    }
+
+    #[inline(always)]
+    pub(crate) fn set_header(self, header: Header) {
+        // SAFETY: every object has a header.
+        unsafe { self.0.write(header.0) }
+    }
+
+    /// Overwrites the header with the address of the copy, rotated so that its lowest bit, which
+    /// is always free, lands on `FORWARDED`.
+    #[inline(always)]
+    pub(crate) fn forward_to(self, copy: Object) {
+        let address = copy.to_word().rotate_left(Header::FORWARDED.trailing_zeros());
+        self.set_header(Header(address | Header::FORWARDED));
+    }
+
+    /// The copy, if this object was copied in the current collection.
+    #[inline(always)]
+    pub(crate) fn forwarded(self) -> Option<Object> {
+        let header = self.header();
+        let address = header.0.rotate_right(Header::FORWARDED.trailing_zeros()) & !1;
+        // SAFETY: only `forward_to` sets the bit.
+        header.has(Header::FORWARDED).then(|| unsafe { Object::at(address as usize) })
     }
 }

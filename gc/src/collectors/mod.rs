@@ -1,0 +1,69 @@
+//! The collectors. Each is a policy: it owns its spaces, and says which algorithm runs on which.
+//! Buffers, large objects, handles, limits and events are the heap's business.
+//!
+//! Reading order: `semispace`, `mark_compact`, `generational`.
+
+mod generational;
+mod mark_compact;
+mod semispace;
+
+use std::io;
+use std::ops::Range;
+
+use glasslox_events::GcKind;
+
+use crate::Config;
+use crate::cycle::Cycle;
+use crate::space::Space;
+
+/// Makes a collector that may use up to the given number of bytes.
+pub type Constructor = fn(&Config, usize) -> io::Result<Box<dyn Collector>>;
+
+/// Every collector, by name.
+pub const COLLECTORS: &[(&str, Constructor)] = &[
+    ("generational", generational::new),
+    ("semispace", semispace::new),
+    ("mark-compact", mark_compact::new),
+];
+
+/// A collector declares its phases, its allocation path and its barrier. The defaults suit one
+/// with a single space and no nursery.
+pub trait Collector {
+    /// Runs each phase through [`Cycle::phase`]. Only a collector with a nursery is asked for a
+    /// minor collection. A major one leaves no gaps, and marks the large objects that it reaches.
+    fn collect(&mut self, kind: GcKind, cycle: &mut Cycle);
+
+    /// The space that holds all small objects outside the nursery, and takes new ones.
+    fn space(&self) -> &Space;
+
+    fn space_mut(&mut self) -> &mut Space;
+
+    /// How many bytes of objects fit in `memory`, beside what is needed to collect them.
+    fn capacity(&self, memory: usize) -> usize;
+
+    /// Gets the memory to hold and collect `bytes` of objects, unless the system refuses.
+    fn commit(&mut self, bytes: usize) -> bool {
+        self.space_mut().commit(bytes)
+    }
+
+    /// Gives back the memory that `bytes` of objects would not need.
+    fn release(&mut self, bytes: usize) {
+        self.space_mut().release(bytes);
+    }
+
+    /// The barrier: stores of pointers into this fixed range are remembered.
+    fn young_range(&self) -> Range<usize> {
+        0..0
+    }
+
+    /// The allocation path: between `bytes.start` and `bytes.end` bytes of the nursery, unless it
+    /// is full.
+    fn carve_young(&mut self, _bytes: Range<usize>) -> Option<Range<usize>> {
+        None
+    }
+
+    /// The parts of the nursery that hold objects.
+    fn young_objects(&self) -> [Range<usize>; 2] {
+        [0..0, 0..0]
+    }
+}
