@@ -5,12 +5,14 @@
 mod feedback;
 mod instr;
 mod operands;
+mod print;
 
 use std::cell::Cell;
 use std::ops::Range;
 
 pub use feedback::Seen;
 pub use instr::*;
+pub use print::{disassemble, disassemble_instr};
 use rustc_hash::FxHashMap;
 
 #[derive(Default)]
