@@ -26,6 +26,8 @@ pub struct Ast<'s> {
     pub variables: Vec<Variable<'s>>,
     /// The globals that this file declares.
     pub globals: FxHashSet<&'s str>,
+    /// The names of its statics and of the fields that it sets. Any other property is a method.
+    pub stored: FxHashSet<&'s str>,
     pub script: Vec<StmtId>,
     pub last_line: u32,
 }

@@ -12,6 +12,7 @@ use super::conditions::ordering;
 use super::frame::PENDING;
 use crate::bytecode::Instr::*;
 use crate::bytecode::{CaptureFrom, Reg};
+use crate::compiler::Mode;
 use crate::compiler::ast::{Expr, ExprId, ExprKind, Name, VarId};
 use crate::compiler::scanner::{Kind, Token};
 
@@ -179,12 +180,8 @@ impl Generator<'_, '_> {
     fn call(&mut self, at: Token, target: ExprId, arguments: &[ExprId], dst: Reg) {
         let (argc, name, live) = (arguments.len() as u8, self.ast[target].token, self.frame.live);
         let instr = match self.ast[target].kind {
-            // Nobody can tell that the method is looked up after such arguments, not before.
-            ExprKind::Get { object } if arguments.iter().all(|&arg| self.is_inert(arg)) => {
-                // An object that is a temporary is in `callee`, so it does not outlive its use.
-                let object = self.operand(object);
-                self.frame.live = live;
-                let callee = self.frame.claim();
+            ExprKind::Get { object } if self.can_invoke(object, name, arguments) => {
+                let (object, callee) = (self.operand(object), self.frame.claim());
                 Invoke { argc, dst, callee, object, cache: self.cache(Some(name)) }
             }
             ExprKind::Get { object } => {
@@ -204,6 +201,17 @@ impl Generator<'_, '_> {
         };
         self.push_all(arguments);
         self.emit(at, instr);
+    }
+
+    /// Whether nobody could tell one `Invoke` from a `GetMethod` and a `CallMethod`. It looks the
+    /// method up after the arguments, not before. It also holds on to the object during the call,
+    /// which is wrong for a temporary that does not become `this`.
+    fn can_invoke(&self, object: ExprId, name: Token, arguments: &[ExprId]) -> bool {
+        let is_held = match self.ast[object].kind {
+            ExprKind::Variable(variable) if self.register(variable).is_some() => true,
+            _ => self.mode == Mode::Script && !self.ast.stored.contains(self.text(name)),
+        };
+        is_held && arguments.iter().all(|&argument| self.is_inert(argument))
     }
 
     fn push_all(&mut self, exprs: &[ExprId]) {

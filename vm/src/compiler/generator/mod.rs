@@ -37,7 +37,6 @@ pub fn generate<'s>(
 ) -> Option<FunctionId> {
     let (code, functions) = (program.code.len(), program.functions.len());
     let (classes, caches) = (program.classes.len(), program.caches.len());
-    let library = if let Mode::Driver { library } = mode { library } else { &[] };
     let script = FunctionNode {
         name: Token::START,
         kind: FunctionKind::Script,
@@ -49,7 +48,7 @@ pub fn generate<'s>(
     };
     let registers = vec![Reg(0); ast.variables.len()];
     let frame = Frame::default();
-    let mut generator = Generator { program, ast, errors, library, frame, registers, depth: 0 };
+    let mut generator = Generator { program, ast, errors, mode, frame, registers, depth: 0 };
     let script = generator.function(&script, None, None);
     if errors.is_empty() {
         return Some(script);
@@ -66,7 +65,7 @@ struct Generator<'a, 's> {
     program: &'a mut Program,
     ast: &'a Ast<'s>,
     errors: &'a mut Errors<'s>,
-    library: &'a [&'a str],
+    mode: Mode<'a>,
     /// The function being compiled.
     frame: Frame,
     /// Each variable's register, in the function that declares it.
@@ -106,7 +105,10 @@ impl<'s> Generator<'_, 's> {
 
     fn global(&mut self, name: Token) -> Global {
         let name = self.text(name);
-        if self.library.contains(&name) && !self.ast.globals.contains(name) {
+        if let Mode::Driver { library } = self.mode
+            && library.contains(&name)
+            && !self.ast.globals.contains(name)
+        {
             return self.program.global(&format!("library.{name}"));
         }
         self.program.global(name)

@@ -129,8 +129,11 @@ impl Parser<'_, '_> {
             }
             Kind::Dot => {
                 token = self.expect(Kind::Identifier, "Expect property name after '.'.")?;
-                if self.at(Kind::Equal) && self.ast[left].token.kind == Kind::This {
-                    self.resolver.assign_field(token);
+                if self.at(Kind::Equal) {
+                    self.ast.stored.insert(self.text(token));
+                    if self.ast[left].token.kind == Kind::This {
+                        self.resolver.assign_field(token);
+                    }
                 }
                 match self.assigned_value(can_assign)? {
                     Some(value) => ExprKind::Set { object: left, value },

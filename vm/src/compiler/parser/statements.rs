@@ -92,6 +92,7 @@ impl Parser<'_, '_> {
         let is_static = self.eat_word("static", Kind::Identifier);
         self.resolver.begin_member(is_static);
         let name = self.expect(Kind::Identifier, "Expect method name.")?;
+        self.ast.stored.extend(is_static.then_some(self.text(name)));
         if is_static && !self.at(Kind::LeftParen) {
             let value = self.initializer("Expect ';' after static field.")?;
             return Ok(Member::StaticField(name, value));
