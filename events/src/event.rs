@@ -31,7 +31,21 @@ pub enum Event<'a> {
     PhaseEnd { name: &'static str, duration: Duration },
     /// The program called `snapshot(label)`.
     Mark { label: &'a str },
+    /// `line` of `function` allocated an object of `class`, or storage for one.
+    Allocate { object: Address, class: &'a str, bytes: u64, function: Function<'a>, line: u32 },
+    /// The current collection moved an object.
+    Move { from: Address, to: Address, bytes: u64 },
+    /// The current collection found an object dead.
+    Free { object: Address, bytes: u64 },
+    /// A function was called.
+    FunctionEnter(Function<'a>),
+    /// A function returned. The frames that an error ends do not.
+    FunctionExit(Function<'a>),
 }
+
+/// Where an object is, until a collection moves it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Address(pub u64);
 
 /// The kinds of [`Event`], each of which is subscribed to separately.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,6 +63,11 @@ pub enum EventKind {
     PhaseStart,
     PhaseEnd,
     Mark,
+    Allocate,
+    Move,
+    Free,
+    FunctionEnter,
+    FunctionExit,
 }
 
 impl Event<'_> {
@@ -67,6 +86,11 @@ impl Event<'_> {
             Event::PhaseStart { .. } => EventKind::PhaseStart,
             Event::PhaseEnd { .. } => EventKind::PhaseEnd,
             Event::Mark { .. } => EventKind::Mark,
+            Event::Allocate { .. } => EventKind::Allocate,
+            Event::Move { .. } => EventKind::Move,
+            Event::Free { .. } => EventKind::Free,
+            Event::FunctionEnter(_) => EventKind::FunctionEnter,
+            Event::FunctionExit(_) => EventKind::FunctionExit,
         }
     }
 }

@@ -48,6 +48,11 @@ impl Value {
         self.0
     }
 
+    /// The word, for the collector to update.
+    pub(crate) fn word_mut(&mut self) -> &mut Word {
+        &mut self.0
+    }
+
     #[inline(always)]
     pub const fn bool(b: bool) -> Value {
         Value(Value::FALSE.0 + b as Word)
@@ -133,6 +138,13 @@ impl Value {
     pub fn as_object(self) -> Option<Object> {
         // SAFETY: the module's invariant.
         unsafe { Object::from_word(self.0) }
+    }
+
+    /// The object that this value is known to be.
+    #[inline(always)]
+    #[track_caller]
+    pub fn object(self) -> Object {
+        self.as_object().expect("an object")
     }
 
     /// The object, if it has exactly this tag.

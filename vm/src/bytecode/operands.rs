@@ -78,6 +78,16 @@ impl Instr {
         }
     }
 
+    /// The instruction's inline cache.
+    pub fn cache(self) -> Option<super::CacheId> {
+        use Instr::*;
+        match self {
+            GetProperty { cache, .. } | SetProperty { cache, .. } | GetMethod { cache, .. } | GetSuper { cache, .. }
+            | Call { cache, .. } | CallMethod { cache, .. } | Invoke { cache, .. } => Some(cache),
+            _ => None,
+        }
+    }
+
     /// Whether the next instruction may run next.
     pub fn falls_through(self) -> bool {
         !matches!(self, Instr::Jump { .. } | Instr::Loop { .. } | Instr::Return { .. })

@@ -1,0 +1,128 @@
+//! The VM's side of a collection: when it may happen, what the roots are, and what dies with
+//! the objects.
+//!
+//! Allocation never collects. It raises the alarm, and the collection comes at the next *poll*,
+//! between two instructions, where every frame can say exactly which of its words are roots.
+
+use std::sync::atomic::Ordering;
+
+use glasslox_events::{Address, Event, GcKind, Outcome};
+use glasslox_gc::{Header, Host, Request, Weak, Word};
+
+use crate::Vm;
+use crate::cache::Callee;
+use crate::fault::{Fault, Result};
+use crate::inspect::Collecting;
+use crate::interpreter::Stack;
+use crate::object::class::Classes;
+use crate::observers::Observers;
+use crate::signal::RAISED;
+use crate::tier::{Assumption, Compiler};
+use crate::value::Value;
+
+impl Vm {
+    #[inline(always)]
+    pub(crate) fn alarm_raised(&self) -> bool {
+        self.interrupter.alarm.load(Ordering::Relaxed) == RAISED
+    }
+
+    /// Answers the alarm. Every frame must be on the stack's record.
+    pub(crate) fn poll(&mut self) -> Result<()> {
+        let mut result = Ok(());
+        if self.heap.wants_collection() {
+            result = self.collect(Request::Due);
+        }
+        // Lowered before the look at the interrupter, so that no interrupt is missed.
+        self.interrupter.alarm.store(self.stack.native_limit, Ordering::SeqCst);
+        self.interrupted().and(result)
+    }
+
+    /// Collects garbage. Fails if too little of the heap is free afterwards.
+    pub fn collect(&mut self, request: Request) -> Result<()> {
+        let mut roots = Roots {
+            major: false,
+            stack: &mut self.stack,
+            globals: &mut self.globals,
+            constants: &mut self.constants,
+            classes: &self.classes,
+            compiler: self.compiler.as_deref(),
+            observers: &mut self.observers,
+        };
+        let collected = self.heap.collect(request, &mut roots);
+        if collected.collection.kind == GcKind::Major {
+            self.weak_refs.sweep(&mut self.heap);
+            self.unload_classes();
+            if let Some(compiler) = self.compiler.clone() {
+                compiler.sweep(self);
+            }
+        }
+        self.fire(Event::GcEnd(collected.collection));
+        if collected.exhausted { Err(Fault::limit(Outcome::OutOfMemory)) } else { Ok(()) }
+    }
+
+    /// Drops the classes whose objects have died, and all that mentions them.
+    fn unload_classes(&mut self) {
+        let classes = self.classes.all.iter();
+        let dead = classes.filter(|(_, class)| self.heap.weak_get(class.object).is_none());
+        let dead: Vec<u32> = dead.map(|(index, _)| index).collect();
+        if dead.is_empty() {
+            return;
+        }
+        let unloaded: Vec<_> = dead.iter().map(|&class| self.classes.unload(&mut self.heap, class)).collect();
+        let is_dead = |class| dead.binary_search(&class).is_ok();
+        for cache in &mut self.caches {
+            cache.retain(|tag| self.classes.of(tag).is_some() || !belongs_to_class(tag));
+            cache.callees.retain(|&callee| !matches!(callee, Callee::Class(class) if is_dead(class)));
+        }
+        self.shared_cache.clear();
+        self.invalidate(&|assumption| matches!(assumption, Assumption::Class(class) if is_dead(class)));
+        self.counters.classes_unloaded += dead.len() as u64;
+        unloaded.iter().for_each(|class| self.fire_unload(class));
+    }
+}
+
+fn belongs_to_class(tag: glasslox_gc::Tag) -> bool {
+    use crate::object::Kind;
+    matches!(Kind::of(tag), Kind::Instance | Kind::Class)
+}
+
+/// The parts of the VM that the collector may see while it has the heap.
+struct Roots<'a> {
+    major: bool,
+    stack: &'a mut Stack,
+    globals: &'a mut [Value],
+    constants: &'a mut [Value],
+    classes: &'a Classes,
+    compiler: Option<&'a dyn Compiler>,
+    observers: &'a mut Observers,
+}
+
+impl Host for Roots<'_> {
+    fn roots(&mut self, visit: &mut dyn FnMut(&mut Word)) {
+        self.globals.iter_mut().for_each(|value| visit(value.word_mut()));
+        // Literals are born old.
+        if self.major {
+            self.constants.iter_mut().for_each(|value| visit(value.word_mut()));
+        }
+        self.stack.roots(self.compiler, visit);
+    }
+
+    fn owner(&self, shape: u32) -> Option<Weak> {
+        Some(self.classes.all[self.classes.shapes.get(shape)?.class].object)
+    }
+
+    fn event(&mut self, event: Event) {
+        if let Event::GcStart { kind, .. } = event {
+            self.major = kind == GcKind::Major;
+        }
+        self.observers.deliver(&event, &mut Collecting);
+    }
+
+    fn moved(&mut self, from: Word, to: Word, _: Header, bytes: usize) {
+        self.event(Event::Move { from: Address(from), to: Address(to), bytes: bytes as u64 });
+    }
+
+    fn freed(&mut self, at: Word, _: Header, bytes: usize) {
+        self.event(Event::Free { object: Address(at), bytes: bytes as u64 });
+    }
+}

@@ -1,0 +1,102 @@
+//! Arithmetic and comparison on values, with the feedback that they leave.
+
+use crate::bytecode::{Op, Seen, Test};
+use crate::object::string;
+use crate::value::Value;
+
+/// One binary operator, on integers where the result is one too, and on doubles.
+pub(super) trait Operator {
+    /// Whether a whole result of doubles is worth turning back into an integer.
+    const SHRINKS: bool;
+    fn int(a: i32, b: i32) -> Option<i32>;
+    fn float(a: f64, b: f64) -> f64;
+}
+
+macro_rules! operators {
+    ($($name:ident($a:ident, $b:ident): $int:expr, $float:expr, $shrinks:literal;)*) => {$(
+        pub(super) struct $name;
+
+        impl Operator for $name {
+            const SHRINKS: bool = $shrinks;
+
+            #[inline(always)]
+            fn int($a: i32, $b: i32) -> Option<i32> {
+                $int
+            }
+
+            #[inline(always)]
+            fn float($a: f64, $b: f64) -> f64 {
+                $float
+            }
+        }
+    )*};
+}
+
+// An integer cannot be -0, so a result of zero with a negative operand is left to the doubles.
+operators! {
+    Plus(a, b): a.checked_add(b), a + b, false;
+    Minus(a, b): a.checked_sub(b), a - b, false;
+    Times(a, b): a.checked_mul(b).filter(|&n| n != 0 || a | b >= 0), a * b, false;
+    Over(a, b): a.checked_div(b).filter(|&n| n * b == a && (a != 0 || b > 0)), a / b, false;
+    Modulo(a, b): a.checked_rem(b).filter(|&n| n != 0 || a >= 0), remainder(a, b), true;
+}
+
+/// `a % b`. The library's `fmod` takes time in proportion to the quotient's bits.
+#[inline]
+pub fn remainder(a: f64, b: f64) -> f64 {
+    let (x, y) = (a as i64, b as i64);
+    let whole = x as f64 == a && y as f64 == b && x != i64::MAX && y != i64::MAX;
+    match x.checked_rem(y) {
+        Some(rest) if whole => (rest as f64).copysign(a),
+        _ => a % b,
+    }
+}
+
+impl Op {
+    #[inline(always)]
+    pub(super) fn note(&self, seen: Seen) {
+        self.seen.update(|before| before | seen);
+    }
+
+    /// Both operands as doubles, if they are numbers.
+    #[inline(always)]
+    fn floats(&self, a: Value, b: Value) -> Option<(f64, f64)> {
+        let floats = (a.as_number()?, b.as_number()?);
+        self.note(Seen::LEFT_FLOAT.when(a.as_int().is_none()) | Seen::RIGHT_FLOAT.when(b.as_int().is_none()));
+        Some(floats)
+    }
+
+    /// The operator's result, if the operands are numbers.
+    #[inline(always)]
+    pub(super) fn arithmetic<O: Operator>(&self, a: Value, b: Value) -> Option<Value> {
+        if let (Some(a), Some(b)) = (a.as_int(), b.as_int())
+            && let Some(result) = O::int(a, b)
+        {
+            return Some(Value::int(result));
+        }
+        let (a, b) = self.floats(a, b)?;
+        let result = O::float(a, b);
+        // A remainder is how a large number, such as a hash, becomes a small one again.
+        let result = if O::SHRINKS { Value::number(result) } else { Value::float(result) };
+        self.note(Seen::RESULT_FLOAT.when(result.as_int().is_none()));
+        Some(result)
+    }
+
+    /// Whether the operands pass the test, if they are numbers.
+    #[inline(always)]
+    pub(super) fn compare(&self, test: Test, a: Value, b: Value) -> Option<bool> {
+        match (a.as_int(), b.as_int()) {
+            (Some(a), Some(b)) => Some(test.passes(a, b)),
+            _ => self.floats(a, b).map(|(a, b)| test.passes(a, b)),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn equal(&self, a: Value, b: Value) -> bool {
+        if a.is_number() && b.is_number() {
+            return self.compare(Test::EQUAL, a, b) == Some(true);
+        }
+        self.note(Seen::OTHER);
+        a == b || a.as_object().is_some() && b.as_object().is_some() && string::equal(a, b)
+    }
+}

@@ -1,0 +1,232 @@
+//! Calls of every kind, and the moments at which the interpreter hands over to compiled code.
+
+use glasslox_events::{Event, EventKind};
+
+use super::{Frame, Registers, Stopped, stack_pointer};
+use crate::Vm;
+use crate::bytecode::{CacheId, FunctionId, Instr, Reg};
+use crate::cache::Callee;
+use crate::fault::{Fault, Result};
+use crate::library::NATIVES;
+use crate::object::Kind;
+use crate::object::layout::{self, bound, closure};
+use crate::object::sites::SiteClass;
+use crate::tier::{Code, POLL_INTERVAL};
+use crate::value::Value;
+
+/// What the dispatch loop does next.
+pub(super) enum Flow {
+    Continue(Frame),
+    /// The innermost call is over.
+    Return(Value),
+}
+
+/// How a call stands once its callee has been looked at.
+pub(super) enum Prepared {
+    /// The window holds this function's closure, arguments and `this`.
+    Enter(FunctionId),
+    Done(Value),
+}
+
+type Step<T> = std::result::Result<T, Stopped>;
+
+impl Vm {
+    pub(crate) fn run_script(&mut self, script: FunctionId) -> Step<Value> {
+        let closure = self.heap.make(closure::tag(script.0, 0), &[]);
+        let closure = closure.map_err(|full| self.raise(full.into()))?;
+        self.run_function(script, &[closure.into()])
+    }
+
+    /// Runs a function to its end, from outside the dispatch loop.
+    pub(super) fn run_function(&mut self, function: FunctionId, inputs: &[Value]) -> Step<Value> {
+        let window = self.stack.reserve(self.stack.top, inputs.len()).map_err(|fault| self.raise(fault))?;
+        window.fill(inputs);
+        let floor = self.stack.frames.len();
+        match self.enter(function, window)? {
+            Flow::Continue(frame) => self.execute(frame, floor),
+            Flow::Return(value) => Ok(value),
+        }
+    }
+
+    /// Makes the call that `frame` is at, whatever it calls.
+    #[inline(never)]
+    pub(super) fn call_generally(&mut self, frame: Frame) -> Step<Flow> {
+        let (Instr::Call { argc, callee, cache, .. }
+        | Instr::CallMethod { argc, callee, cache, .. }
+        | Instr::Invoke { argc, callee, cache, .. }) = frame.op().instr
+        else {
+            unreachable!("not a call")
+        };
+        let (r, window) = (frame.registers, frame.registers.from(callee));
+        let prepared = self.retrying(frame, |vm| {
+            match frame.op().instr {
+                Instr::Invoke { .. } => vm.step(frame.op(), r)?,
+                Instr::CallMethod { .. } => r.set_this(callee, argc, r.get(Reg(callee.0 - 1))),
+                _ => {}
+            }
+            vm.stack.push(frame)?;
+            vm.prepare_call(cache, window, argc).inspect_err(|_| _ = vm.stack.frames.pop())
+        })?;
+        match prepared {
+            Prepared::Enter(function) => self.enter(function, window),
+            Prepared::Done(value) => {
+                let next = self.return_to_caller(value);
+                self.after_allocation(next)?;
+                Ok(Flow::Continue(next))
+            }
+        }
+    }
+
+    /// Looks at the callee in `window`: runs a native, makes an instance, or unpacks a bound method.
+    #[inline(always)]
+    pub(super) fn prepare_call(&mut self, cache: CacheId, window: Registers, argc: u8) -> Result<Prepared> {
+        let callee = window.get(Reg(0));
+        let cache = &mut self.caches[cache.index()];
+        let (closure, this) = match callee.kind() {
+            Kind::Closure => {
+                cache.add_closure(callee.object().tag());
+                (callee, None)
+            }
+            Kind::Native => {
+                let native = callee.as_native().expect("a native");
+                cache.add_callee(Callee::Native(native));
+                return self.call_native(native, window, argc);
+            }
+            Kind::Bound => {
+                let [this, method] = [bound::RECEIVER, bound::METHOD].map(|i| Value::at(callee.object(), i));
+                if let Some(native) = method.as_native() {
+                    cache.add_callee(Callee::Other);
+                    window.set_this(Reg(0), argc, this);
+                    return self.call_native(native, window, argc);
+                }
+                cache.add_callee(Callee::Bound(FunctionId(method.object().tag().index())));
+                (method, Some(this))
+            }
+            Kind::Class => {
+                let class = layout::class::of(callee.object().tag()).expect("a class");
+                cache.add_callee(Callee::Class(class));
+                let class = &self.classes.all[class];
+                let init = class.initializer.map(|init| init.get());
+                check_arity(init.map_or(0, |init| self.tiers[init.object().tag().index() as usize].arity), argc)?;
+                let (tag, class) = (class.root, SiteClass::Instance(class.decl));
+                let instance = self.heap.allocate_as(class, tag, tag.words())?;
+                (1..tag.words()).for_each(|word| instance.init(word, Value::NIL.bits()));
+                let Some(init) = init else { return Ok(Prepared::Done(instance.into())) };
+                (init, Some(instance.into()))
+            }
+            _ => return Err(Fault::error("Can only call functions and classes.")),
+        };
+        let function = FunctionId(closure.object().tag().index());
+        check_arity(self.tiers[function.index()].arity, argc)?;
+        if let Some(this) = this {
+            window.set(Reg(0), closure);
+            window.set_this(Reg(0), argc, this);
+        }
+        Ok(Prepared::Enter(function))
+    }
+
+    #[inline]
+    fn call_native(&mut self, index: u32, window: Registers, argc: u8) -> Result<Prepared> {
+        let args = |has_this: bool| window.from(Reg(1)).first(argc as usize + has_this as usize);
+        let result = match NATIVES.get(index as usize) {
+            Some(native) => {
+                check_arity(native.arity, argc)?;
+                (native.call)(self, args(native.receiver.is_some()))
+            }
+            None => {
+                let native = &self.host_natives[index as usize - NATIVES.len()];
+                check_arity(native.arity, argc)?;
+                native.call.clone()(self, args(false))
+            }
+        };
+        result.map(Prepared::Done)
+    }
+
+    /// Starts a function whose inputs are in `window`.
+    #[inline(always)]
+    pub(super) fn enter(&mut self, function: FunctionId, window: Registers) -> Step<Flow> {
+        let tier = &self.tiers[function.index()];
+        tier.calls.update(|calls| calls - 1);
+        let (op, is_hot) = (tier.start, tier.calls.get() <= 0);
+        let registers = self.stack.reserve(window, tier.registers.into()).map_err(|fault| self.raise(fault))?;
+        let frame = Frame { op, registers };
+        if is_hot {
+            return self.hot_call(function, frame);
+        }
+        self.after_allocation(frame)?;
+        Ok(Flow::Continue(frame))
+    }
+
+    /// A function that has used up its budget of calls is about to start.
+    #[inline(never)]
+    pub(super) fn hot_call(&mut self, function: FunctionId, frame: Frame) -> Step<Flow> {
+        self.after_allocation(frame)?;
+        let tier = &self.tiers[function.index()];
+        if tier.code.get().is_none() {
+            tier.calls.set(POLL_INTERVAL);
+            if let Some(compiler) = self.compiler.clone() {
+                self.pausing(frame, |vm| compiler.hot_function(vm, function));
+            }
+        }
+        let tier = &self.tiers[function.index()];
+        if tier.code.get().is_some() || self.reports_calls() {
+            tier.calls.set(0);
+        }
+        let flow = self.run_compiled(tier.code.get(), frame)?;
+        if matches!(flow, Flow::Continue(_)) && self.wants(EventKind::FunctionEnter) {
+            self.report_call(frame, EventKind::FunctionEnter);
+        }
+        Ok(flow)
+    }
+
+    /// A function that has used up its budget of iterations is at the start of a loop.
+    #[inline(never)]
+    pub(super) fn hot_loop(&mut self, function: FunctionId, frame: Frame) -> Step<Flow> {
+        self.after_allocation(frame)?;
+        self.tiers[function.index()].iterations.set(POLL_INTERVAL);
+        let start = self.program.pc_of(frame.op);
+        let code = self.compiler.clone().and_then(|compiler| self.pausing(frame, |vm| compiler.hot_loop(vm, start)));
+        self.run_compiled(code, frame)
+    }
+
+    /// Lets `code` take `frame` over, if the native stack has room.
+    #[inline(always)]
+    fn run_compiled(&mut self, code: Option<Code>, frame: Frame) -> Step<Flow> {
+        let Some(code) = code.filter(|_| stack_pointer() > self.stack.native_limit) else {
+            return Ok(Flow::Continue(frame));
+        };
+        // The code reads the registers as it starts, and they are free from then on.
+        let top = self.stack.offset(self.stack.top);
+        self.stack.top = frame.registers;
+        // The code reaches the VM by its address, so the optimiser must not think it untouched.
+        std::hint::black_box(&mut *self);
+        // SAFETY: the compiler made `code` for this frame's position, and gives back a value.
+        let value = unsafe { Value::from_bits((code.enter)(code.target, frame.registers.as_ptr())) };
+        std::hint::black_box(&mut *self);
+        self.stack.top = self.stack.window(top);
+        if self.is_stopping() { Err(Stopped) } else { Ok(Flow::Return(value)) }
+    }
+
+    #[cold]
+    pub(super) fn report_call(&mut self, frame: Frame, kind: EventKind) {
+        let function = FunctionId(frame.registers.object(Reg(0)).tag().index());
+        self.pausing(frame, |vm| vm.fire_call(function, kind));
+    }
+
+    pub(super) fn fire_call(&mut self, function: FunctionId, kind: EventKind) {
+        self.fire_about(function, |function, _| match kind {
+            EventKind::FunctionEnter => Event::FunctionEnter(function),
+            _ => Event::FunctionExit(function),
+        });
+    }
+}
+
+#[inline(always)]
+fn check_arity(arity: u8, argc: u8) -> Result<()> {
+    if arity == argc { Ok(()) } else { Err(wrong_arity(arity, argc)) }
+}
+
+#[cold]
+fn wrong_arity(arity: u8, argc: u8) -> Fault {
+    Fault::error(format!("Expected {arity} arguments but got {argc}."))
+}

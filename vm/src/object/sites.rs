@@ -1,0 +1,128 @@
+//! Allocation sites: which line made each object.
+//!
+//! The site's number goes in the object's header, so the census can tell exactly which sites the
+//! live objects came from. Site 0 is "unknown", and all there is unless a report asks for sites.
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use glasslox_gc::{Header, Object, Tag};
+use rustc_hash::FxHashMap;
+
+use super::builtin_name;
+use super::layout::{array, bytes};
+use crate::bytecode::{ClassDeclId, Pc};
+
+/// What a site allocates.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum SiteClass {
+    Instance(ClassDeclId),
+    Builtin(Tag),
+}
+
+pub struct Site {
+    /// The allocating instruction, then its callers.
+    pub stack: Rc<[Pc]>,
+    pub class: SiteClass,
+    /// Boxed, because compiled code counts in place.
+    pub tally: Box<Tally>,
+}
+
+#[derive(Default)]
+#[repr(C)]
+pub struct Tally {
+    pub objects: Cell<u64>,
+    pub bytes: Cell<u64>,
+    /// How many of `objects` compiled code did without.
+    pub elided: Cell<u64>,
+}
+
+#[derive(Default)]
+pub struct Sites {
+    /// Site `n` is `all[n - 1]`.
+    pub all: Vec<Site>,
+    ids: FxHashMap<(u32, SiteClass), u32>,
+    stacks: Vec<Rc<[Pc]>>,
+    stack_ids: FxHashMap<Rc<[Pc]>, u32>,
+    /// Where the program is allocating from now. None while sites are not tracked.
+    current: Option<u32>,
+    /// If some profiler listens for allocations, those that it has yet to hear of.
+    pub unreported: Option<Vec<Object>>,
+}
+
+impl Sites {
+    /// Charges the allocations that follow to `stack`.
+    pub fn enter(&mut self, stack: &[Pc]) {
+        self.current = Some(self.stack_id(stack));
+    }
+
+    /// Charges the allocations that follow to no site.
+    pub fn leave(&mut self) {
+        self.current = None;
+    }
+
+    /// The site for objects of `class` that are made by `pc`, whoever called.
+    pub fn at(&mut self, pc: Pc, class: SiteClass) -> u32 {
+        let stack = self.stack_id(&[pc]);
+        self.site(stack, class)
+    }
+
+    pub fn tally(&self, site: u32) -> &Tally {
+        &self.all[site as usize - 1].tally
+    }
+
+    #[inline(always)]
+    pub(super) fn record(&mut self, class: SiteClass, object: Object) {
+        if let Some(stack) = self.current {
+            self.count(stack, class, object);
+        }
+    }
+
+    #[inline(never)]
+    fn count(&mut self, stack: u32, class: SiteClass, object: Object) {
+        let (site, tag) = (self.site(stack, class), object.tag());
+        let is_storage = tag == array::TAG || tag == bytes::TAG;
+        let tally = self.tally(site);
+        tally.objects.update(|objects| objects + !is_storage as u64);
+        tally.bytes.update(|bytes| bytes + object.bytes() as u64);
+        if site <= Header::MAX_SITE {
+            object.init(0, object.header().0 | Header::new(tag, site).0);
+        }
+        if let Some(unreported) = &mut self.unreported {
+            unreported.push(object);
+        }
+    }
+
+    fn stack_id(&mut self, stack: &[Pc]) -> u32 {
+        self.stack_ids.get(stack).copied().unwrap_or_else(|| {
+            let id = self.stacks.len() as u32;
+            self.stacks.push(stack.into());
+            self.stack_ids.insert(self.stacks[id as usize].clone(), id);
+            id
+        })
+    }
+
+    fn site(&mut self, stack: u32, class: SiteClass) -> u32 {
+        // Each class object has a tag to itself, but they share a site.
+        let class = match class {
+            SiteClass::Builtin(tag) if super::layout::class::of(tag).is_some() => {
+                SiteClass::Builtin(super::layout::class::tag(0))
+            }
+            class => class,
+        };
+        *self.ids.entry((stack, class)).or_insert_with(|| {
+            let stack = self.stacks[stack as usize].clone();
+            self.all.push(Site { stack, class, tally: Box::default() });
+            self.all.len() as u32
+        })
+    }
+}
+
+impl SiteClass {
+    pub fn name(self, program: &crate::bytecode::Program) -> &str {
+        match self {
+            SiteClass::Instance(class) => &program.classes[class.index()].name,
+            SiteClass::Builtin(tag) => builtin_name(tag),
+        }
+    }
+}
