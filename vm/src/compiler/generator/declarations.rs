@@ -3,11 +3,9 @@
 //! Closures are flat: each holds its own copy of the variables that it mentions, and so keeps
 //! nothing else alive. A variable that is also assigned lives in a cell, and the copies share that.
 
-use std::hash::Hash;
 use std::mem::replace;
 
 use glasslox_gc::Tag;
-use rustc_hash::FxHashMap;
 
 use super::Generator;
 use super::frame::Frame;
@@ -126,7 +124,9 @@ impl Generator<'_, '_> {
 
     fn class(&mut self, node: &ClassNode, superclass: Option<Reg>) -> ClassDeclId {
         let id = ClassDeclId(self.program.classes.len() as u32);
-        let fields = distinct(node.fields.iter().map(|&name| (self.symbol(name), ())));
+        let mut fields = Vec::from_iter(node.fields.iter().map(|&name| self.symbol(name)));
+        fields.sort_unstable();
+        fields.dedup();
         self.program.classes.push(ClassDecl {
             name: self.text(node.name.token).into(),
             file: self.errors.file,
@@ -134,7 +134,7 @@ impl Generator<'_, '_> {
             superclass,
             methods: Vec::new(),
             statics: Vec::new(),
-            fields: fields.into_iter().map(|(name, ())| name).collect(),
+            fields,
         });
         let (mut methods, mut statics) = (Vec::new(), Vec::new());
         for member in &node.members {
@@ -151,7 +151,7 @@ impl Generator<'_, '_> {
             }
         }
         let class = &mut self.program.classes[id.index()];
-        (class.methods, class.statics) = (distinct(methods), distinct(statics));
+        (class.methods, class.statics) = (methods, statics);
         id
     }
 
@@ -205,25 +205,15 @@ impl Generator<'_, '_> {
     }
 
     fn body(&mut self, node: &FunctionNode) {
-        let last_input = node.inputs.iter().fold(None, |_, &input| Some(self.add_local(input)));
-        self.frame.result = last_input.filter(|_| node.is_initializer);
+        for &input in &node.inputs {
+            let register = self.add_local(input);
+            // `this` is the last input.
+            self.frame.result = node.is_initializer.then_some(register);
+        }
         node.inputs.iter().for_each(|&input| self.move_to_cell(node.name, input));
         node.body.iter().for_each(|&stmt| self.statement(stmt));
         if !self.frame.has_returned() {
             self.return_statement(node.closing_brace, None);
         }
     }
-}
-
-/// Each key once, where it first came, with the value that it had last.
-fn distinct<K: Copy + Eq + Hash, V>(pairs: impl IntoIterator<Item = (K, V)>) -> Vec<(K, V)> {
-    let (mut places, mut list) = (FxHashMap::default(), Vec::new());
-    for (key, value) in pairs {
-        let place = *places.entry(key).or_insert(list.len());
-        match list.get_mut(place) {
-            Some(pair) => *pair = (key, value),
-            None => list.push((key, value)),
-        }
-    }
-    list
 }

@@ -83,13 +83,13 @@ impl Frame {
     /// Points the label's jumps at the next instruction.
     pub fn place(&mut self, label: Label) {
         for jump in label {
-            self.patch(jump);
+            self.retarget(jump, self.here());
             self.landing = Some(self.here());
         }
     }
 
-    pub fn patch(&mut self, at: Pc) {
-        *position(&mut self.code[at.index()].instr).expect("a jump") = self.here();
+    pub fn retarget(&mut self, jump: Pc, target: Pc) {
+        *position(&mut self.code[jump.index()].instr).expect("a jump") = target;
     }
 
     /// Names the register at the top of the stack, until its scope ends.
@@ -111,9 +111,21 @@ impl Frame {
         self.live = live;
     }
 
+    /// Sends a jump to a `Jump` straight on. They all go forward, so one pass from the end does it.
+    fn thread_jumps(&mut self) {
+        for at in (0..self.code.len()).rev() {
+            if let Some(next) = self.code[at].instr.target()
+                && let Instr::Jump { target } = self.code[next.index()].instr
+            {
+                self.retarget(Pc(at as u32), target);
+            }
+        }
+    }
+
     /// Moves the code to the end of the program's, as that of the function that it gets next.
     pub fn finish(mut self, program: &mut Program) -> (Range<u32>, Vec<Local>) {
         self.end_scope(0);
+        self.thread_jumps();
         let start = program.code.len() as u32;
         for op in &mut self.code {
             if let Some(pc) = position(&mut op.instr) {

@@ -5,11 +5,15 @@
 //! of the stack at each instruction is `Op::live`, all that the collector needs to find the roots.
 //!
 //! ```text
-//! fun f(a) {                          live
-//!   var b = g(a) + 1;    GetGlobal r2   2    r0 f, r1 a
-//!                        Move r3, r1    3    ... r2 g
-//!                        Call r2, r2    4    ... r3 the argument
-//!                        AddInt r2      3    ... r2 the result, and from here on b
+//! fun f(a) { var b = g(a) + 1; }
+//!
+//!                   live   r0  r1  r2    r3
+//! r2 = g              2    f   a
+//! r3 = r1             3    f   a   g
+//! r2 = call r2        4    f   a   g     a
+//! r2 = r2 + 1         3    f   a   g(a)
+//! r3 = nil            3    f   a   b
+//! return r3           4    f   a   b     nil
 //! ```
 //!
 //! Reading order: `frame`, `expressions`, `conditions`, `statements`, `declarations`.

@@ -98,7 +98,7 @@ impl Generator<'_, '_> {
         if let Some(increment) = increment {
             self.effect(increment);
         }
-        self.frame.patch(start);
+        self.frame.retarget(start, self.frame.here());
         // `Frame::finish` fills in the function.
         self.emit(at, Loop { start, function: FunctionId(0) });
         self.frame.place(breaks);
