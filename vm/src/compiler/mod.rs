@@ -22,7 +22,7 @@ use scanner::Token;
 use crate::bytecode::{FunctionId, Program, SourceFile};
 
 /// The longest source file, in bytes.
-pub const MAX_SOURCE_BYTES: usize = 1 << 28;
+pub const MAX_SOURCE_BYTES: usize = 64 << 20;
 /// The deepest syntax tree. Each operator of a chain like `a + b + c` is a level.
 pub const MAX_NESTING: u32 = 250_000;
 /// The most captures in one file. A variable counts once in each function that it passes through.

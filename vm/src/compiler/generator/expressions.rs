@@ -199,7 +199,13 @@ impl Generator<'_, '_> {
             }
             _ => Call { argc, dst, callee: self.push(target), cache: self.cache(None) },
         };
+        let first_argument = self.frame.here();
         self.push_all(arguments);
+        // The VM may stop after whatever came before, and must not take the unset `callee` for a
+        // root. It never stops between one inert argument and the next.
+        if let Invoke { argc: 1.., callee, .. } = instr {
+            self.frame.limit_live(first_argument, callee);
+        }
         self.emit(at, instr);
     }
 

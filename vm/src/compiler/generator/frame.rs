@@ -68,6 +68,14 @@ impl Frame {
         self.lines.push(line);
     }
 
+    /// Leaves `end` and the registers above it out of an instruction's roots.
+    pub fn limit_live(&mut self, at: Pc, end: Reg) {
+        // A tree that is too deep leaves instructions out.
+        if let Some(op) = self.code.get_mut(at.index()) {
+            op.live = end.0;
+        }
+    }
+
     /// Whether control may get here.
     pub fn is_reachable(&self) -> bool {
         self.landing == Some(self.here())

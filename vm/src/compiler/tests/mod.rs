@@ -77,7 +77,7 @@ fn invoke_needs_inert_arguments_and_an_object_that_stays_alive() {
         Mode::Script,
         expect![[r#"
         f0 f: 6 registers
-          @0    line 1   live 3  Load           dst=r3 index=k0  ; 1
+          @0    line 1   live 2  Load           dst=r3 index=k0  ; 1
           @1    line 1   live 4  Invoke         argc=1 dst=r2 callee=r2 object=r1 cache=ic0  ; .m
           @2    line 1   live 2  GetMethod      callee=r3 object=r1 cache=ic1  ; .m
           @3    line 1   live 4  GetGlobal      dst=r4 global=g0  ; g

@@ -85,18 +85,16 @@ fn validate_function(program: &Program, id: FunctionId) -> Result<(), String> {
     if set == function.inputs() { Ok(()) } else { Err("starts with an unset register".into()) }
 }
 
-/// The `callee` of the `Invoke` that is at `pc`, or whose arguments are.
+/// The unset `callee` of the `Invoke` that is at `pc`, or whose arguments have started before it.
 fn hole(program: &Program, pc: Pc) -> Option<u16> {
     use Instr::*;
-    let mut rest = program.code[pc.index()..].iter().map(|op| op.instr);
-    match rest
-        .find(|i| !matches!(i, Move { .. } | Load { .. } | GetCapture { .. } | GetCell { .. }))
-    {
-        Some(Invoke { callee, .. }) => {
-            let ops = program.code[pc.index()..].iter();
-            let mut between = ops.take_while(|op| !matches!(op.instr, Invoke { .. }));
-            between.all(|op| op.live > callee.0).then_some(callee.0)
-        }
-        _ => None,
-    }
+    let inert = |op: &Op| {
+        matches!(op.instr, Move { .. } | Load { .. } | GetCapture { .. } | GetCell { .. })
+    };
+    let (before, rest) = program.code.split_at(pc.index());
+    let distance = rest.iter().position(|op| !inert(op))?;
+    let Invoke { callee, .. } = rest[distance].instr else { return None };
+    let started = before.last().is_some_and(|op| inert(op) && op.instr.dst() > Some(callee));
+    (distance == 0 || started && rest[..distance].iter().all(|op| op.live > callee.0))
+        .then_some(callee.0)
 }
