@@ -4,7 +4,7 @@
 
 use std::fs::File;
 use std::io::{self, ErrorKind, IsTerminal, Read, Write};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
 use glasslox_events::Outcome;
@@ -197,14 +197,18 @@ fn write(stream: &mut dyn Write, name: &str, text: &str, allowance: usize) -> Re
     }
 }
 
+type Block = io::Result<Vec<u8>>;
 type Open = Box<dyn FnOnce() -> io::Result<Box<dyn Read>> + Send>;
 
 /// A stream that a thread of its own reads, because a blocked read cannot be interrupted but
-/// waiting for a thread can. The thread starts when input is first wanted.
+/// waiting for a thread can. The thread reads only when asked, so it takes no input that was
+/// typed for someone else.
 struct Input {
     name: String,
     open: Option<Open>,
-    blocks: Option<Receiver<io::Result<Vec<u8>>>>,
+    reader: Option<(Sender<()>, Receiver<Block>)>,
+    /// Whether a block has been asked for and has not come yet.
+    asked: bool,
     bytes: Vec<u8>,
     /// Where the unread bytes start.
     start: usize,
@@ -212,7 +216,7 @@ struct Input {
 
 impl Input {
     fn new(name: String, open: Open) -> Input {
-        Input { name, open: Some(open), blocks: None, bytes: Vec::new(), start: 0 }
+        Input { name, open: Some(open), reader: None, asked: false, bytes: Vec::new(), start: 0 }
     }
 
     fn standard(stream: Box<dyn Read + Send>) -> Input {
@@ -227,16 +231,19 @@ impl Input {
     /// Waits for another block, which may be empty. Returns false at the end of the stream.
     fn read_more(&mut self, interrupter: &Interrupter, longest: usize) -> Result<bool> {
         if let Some(open) = self.open.take() {
-            let (sender, blocks) = mpsc::sync_channel(1);
+            let ((ask, requests), (sender, blocks)) = (mpsc::channel(), mpsc::channel());
             let reader = move || {
-                if let Err(error) = read_blocks(open, |block| sender.send(Ok(block)).is_ok()) {
+                if let Err(error) = read_blocks(open, &requests, &sender) {
                     _ = sender.send(Err(error));
                 }
             };
             std::thread::Builder::new().spawn(reader).map_err(|error| self.failed(error))?;
-            self.blocks = Some(blocks);
+            self.reader = Some((ask, blocks));
         }
-        let Some(blocks) = &self.blocks else { return Ok(false) };
+        let Some((ask, blocks)) = &self.reader else { return Ok(false) };
+        if !std::mem::replace(&mut self.asked, true) {
+            _ = ask.send(());
+        }
         let block = loop {
             if let Some(outcome) = interrupter.pending() {
                 return Err(Fault::limit(outcome));
@@ -247,6 +254,7 @@ impl Input {
                 Err(RecvTimeoutError::Disconnected) => return Ok(false),
             }
         };
+        self.asked = false;
         self.bytes.drain(..std::mem::take(&mut self.start));
         if self.bytes.len() > longest || self.bytes.try_reserve(block.len()).is_err() {
             return Err(Fault::limit(Outcome::OutOfMemory));
@@ -276,25 +284,70 @@ impl Input {
     }
 }
 
-/// Sends what the stream holds, as it arrives, until it ends or `send` returns false.
-fn read_blocks(open: Open, send: impl Fn(Vec<u8>) -> bool) -> io::Result<()> {
-    let (mut stream, mut space, mut block) = (open()?, vec![0; BLOCK], Vec::new());
-    let mut is_first = true;
-    loop {
-        let count = match stream.read(&mut space) {
-            Err(error) if error.kind() == ErrorKind::Interrupted => continue,
-            count => count?,
-        };
-        block.extend(&space[..count]);
-        // A pipe may deliver the mark in pieces.
-        if is_first && count > 0 && BYTE_ORDER_MARK.starts_with(&block) {
-            continue;
+/// Answers each request with a block, until the stream or the requests end.
+fn read_blocks(open: Open, requests: &Receiver<()>, blocks: &Sender<Block>) -> io::Result<()> {
+    let (mut stream, mut space) = (open()?, vec![0; BLOCK]);
+    let mut read = |block: &mut Vec<u8>| loop {
+        match stream.read(&mut space) {
+            Err(error) if error.kind() == ErrorKind::Interrupted => {}
+            result => break result.inspect(|&count| block.extend(&space[..count])),
         }
-        if std::mem::take(&mut is_first) && block.starts_with(BYTE_ORDER_MARK) {
+    };
+    for (number, ()) in requests.iter().enumerate() {
+        let mut block = Vec::new();
+        let mut count = read(&mut block)?;
+        // A pipe may deliver the mark in pieces.
+        while number == 0 && count > 0 && BYTE_ORDER_MARK.starts_with(&block) {
+            count = read(&mut block)?;
+        }
+        if number == 0 && block.starts_with(BYTE_ORDER_MARK) {
             block.drain(..BYTE_ORDER_MARK.len());
         }
-        if !send(std::mem::take(&mut block)) || count == 0 {
-            return Ok(());
+        if blocks.send(Ok(block)).is_err() || count == 0 {
+            break;
         }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Gives one byte at a time, as a slow pipe may.
+    struct Trickle(&'static [u8]);
+
+    impl Read for Trickle {
+        fn read(&mut self, space: &mut [u8]) -> io::Result<usize> {
+            self.0.read(&mut space[..1])
+        }
+    }
+
+    fn interrupter() -> Interrupter {
+        Interrupter { alarm: Default::default(), reason: Default::default() }
+    }
+
+    #[test]
+    fn input_may_arrive_in_pieces_and_waits_for_room() {
+        let (mut io, stop) = (Io::default(), interrupter());
+        io.set_input(Box::new(Trickle("\u{FEFF}日本\r\n\nend".as_bytes())));
+        assert_eq!(io.read_char(&stop).unwrap(), Some('日'));
+        assert!(io.read_line::<()>(&stop, 100, |_| Err(glasslox_gc::Full.into())).is_err());
+        let next = || io.read_line(&stop, 100, |line| Ok(line.to_string())).unwrap();
+        assert_eq!(std::iter::from_fn(next).collect::<Vec<_>>(), ["本", "", "end"]);
+        assert_eq!(io.read_char(&stop).unwrap(), None);
+    }
+
+    #[test]
+    fn a_file_reads_crlf_as_lf() {
+        let input = Input::standard(Box::new(&b"\r\na\r\r\nb\rc\r\nd"[..]));
+        assert_eq!(input.read_all(&interrupter(), 100).unwrap(), "\na\r\nb\rc\nd");
+    }
+
+    #[test]
+    fn endless_input_is_refused() {
+        let input = Input::standard(Box::new(io::repeat(b'x')));
+        let fault = input.read_all(&interrupter(), 1 << 20).unwrap_err();
+        assert!(matches!(*fault.0, crate::fault::FaultKind::Stop(Outcome::OutOfMemory, _)));
     }
 }

@@ -291,14 +291,15 @@ mod tests {
 
     #[test]
     fn agrees_with_a_list_of_pairs() {
-        let (mut heap, mut random) = (heap(), fastrand::Rng::with_seed(1));
+        let (mut heap, mut seeds) = (heap(), 1..);
+        let mut random = |below: usize| mix(seeds.next().unwrap()) as usize % below;
         let map = Map::new(&mut heap).unwrap();
         let objects: Vec<Value> = (0..300).map(|_| Map::new(&mut heap).unwrap().into()).collect();
         let mut model: Vec<(usize, Value)> = Vec::new();
         for step in 0..20_000 {
-            let n = random.usize(..objects.len());
+            let n = random(objects.len());
             let key = match n % 4 {
-                0 if random.bool() => Value::int(-(n as i32)),
+                0 if random(2) == 0 => Value::int(-(n as i32)),
                 0 => Value::float(-(n as f64)),
                 1 => Value::float(n as f64 + 0.5),
                 2 => string::new(&mut heap, &n.to_string()).unwrap(),
@@ -307,7 +308,7 @@ mod tests {
             let place = model.iter().position(|&(key, _)| key == n);
             assert_eq!(map.get(&heap, key), place.map(|place| model[place].1));
             // The map fills up and drains by turns.
-            if random.u8(..20) < if step / 2500 % 2 == 0 { 16 } else { 1 } {
+            if random(20) < if step / 2500 % 2 == 0 { 16 } else { 1 } {
                 map.set(&mut heap, key, Value::int(step)).unwrap();
                 match place {
                     Some(place) => model[place].1 = Value::int(step),

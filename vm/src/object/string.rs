@@ -456,12 +456,16 @@ mod tests {
 
     #[test]
     fn strings_that_share_a_buffer_keep_their_own_text() {
-        let (mut heap, mut random) = (heap(), fastrand::Rng::with_seed(1));
+        let (mut heap, mut state) = (heap(), std::hash::DefaultHasher::new());
+        let mut random = |below: usize| {
+            state.write_u8(1);
+            state.finish() as usize % below
+        };
         let pieces = ["", "a", "é", "bc", "ÿx", "Ā", "日本", "a longer piece of plain text"];
         let mut all = pieces.map(|text| (string(&mut heap, text), text.to_string())).to_vec();
         for _ in 0..1500 {
-            let left = if random.u8(..10) == 0 { random.usize(..all.len()) } else { all.len() - 1 };
-            let (left, right) = (&all[left], &all[random.usize(..pieces.len())]);
+            let left = if random(100) == 0 { random(all.len()) } else { all.len() - 1 };
+            let (left, right) = (&all[left], &all[random(pieces.len())]);
             let sum = Str::of(concat(&mut heap, left.0, right.0).unwrap()).unwrap();
             all.push((sum, left.1.clone() + &right.1));
         }
