@@ -77,7 +77,7 @@ pub struct Node {
 }
 
 /// How the program would name a reference.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum EdgeName {
     /// `.next`
     Field(Symbol),

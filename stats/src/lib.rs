@@ -21,17 +21,21 @@
 //! eprint!("{}", report.text(&[Table::Gc], 10));
 //! ```
 //!
-//! Reading order: `listener`, `report`, `timeline`, `heap`, `text`, `files`.
+//! Reading order: `listener`, `report`, `timeline`, `heap`, `text`, `files`, then `inspect` and
+//! `diff`, which question saved heaps.
 #![forbid(unsafe_code)]
 
+mod diff;
 mod files;
 mod heap;
+mod inspect;
 mod listener;
 mod report;
 mod text;
 mod timeline;
 
-pub use files::{FileError, check_writable, write_file};
+pub use diff::{Diff, DiffRow};
+pub use files::{DumpFormat, FileError, Trace, check_writable, write_dump, write_file};
 pub use heap::{DominatorTree, Heap};
 pub use listener::{HeapAt, Options, Stats};
 pub use report::*;

@@ -8,7 +8,7 @@ use std::path::Path;
 use glasslox_events::{Outcome, Program};
 use serde::Serialize;
 
-use crate::heap::{Classes, costs, retainers, sites};
+use crate::heap::{costs, retainers, sites};
 use crate::{DominatorTree, FileError, GcReport, Heap, JitReport, Options, Table, files};
 
 /// The `version` of the JSON files. Fields may be added without changing it.
@@ -174,7 +174,7 @@ impl Report {
         report.heap.allocated_bytes = program.heap.allocated_bytes;
         let Some(heap) = heap else { return report };
 
-        let classes = Classes::new(heap);
+        let classes = heap.classes();
         let wanted = options.wants(&[Table::Objects, Table::Retained]);
         let tree = wanted.then(|| DominatorTree::new(&heap.graph).ok()).flatten();
         report.objects = classes.census(&heap.graph, tree.as_ref());
@@ -188,6 +188,15 @@ impl Report {
             None if wanted => report.notes.push("There was no memory for retained sizes.".into()),
             _ => {}
         }
+        report
+    }
+
+    /// The tables for a heap that was read from a file.
+    pub fn of_dump(heap: &Heap, options: &Options) -> Self {
+        let mut report = Self::new(Some(heap), &heap.program, options);
+        report.run = Run::new(Some(Outcome::Ok), 0);
+        report.heap.at = Some("dump".into());
+        report.heap.peak_live_bytes = report.heap.bytes;
         report
     }
 

@@ -1,14 +1,74 @@
 //! Files. Each is written as a stream to a temporary file, which takes the real name once whole.
+//!
+//! Reading order: `heapsnapshot`, `hprof`, `pprof`, `trace`.
+
+mod heapsnapshot;
+mod hprof;
+mod pprof;
+mod trace;
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::{error, fmt};
 
+use glasslox_events::{HeapGraph, NodeId, Program};
 use serde::Serialize;
 use tempfile::TempPath;
 
+use crate::Heap;
 use crate::units::printable;
+pub use trace::Trace;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DumpFormat {
+    HeapSnapshot,
+    Hprof,
+    Pprof,
+}
+
+impl DumpFormat {
+    /// The format that a file's extension asks for.
+    pub fn of(path: &Path) -> Result<Self, FileError> {
+        let name = path.to_string_lossy().to_lowercase();
+        let formats = [
+            (".heapsnapshot", Self::HeapSnapshot),
+            (".hprof", Self::Hprof),
+            (".pb.gz", Self::Pprof),
+        ];
+        let found = formats.into_iter().find(|(extension, _)| name.ends_with(extension));
+        let cause = "a heap dump's name must end in .heapsnapshot, .hprof or .pb.gz";
+        found.map(|(_, format)| format).ok_or_else(|| FileError::new("write", path, cause))
+    }
+}
+
+/// Writes a heap, best taken with `GraphDetail::FULL`, in the format that the extension asks for.
+pub fn write_dump(path: &Path, graph: &HeapGraph, program: &Program) -> Result<(), FileError> {
+    let format = DumpFormat::of(path)?;
+    write_file(path, |out| match format {
+        DumpFormat::HeapSnapshot => heapsnapshot::write(graph, program, out),
+        DumpFormat::Hprof => hprof::write(graph, program, out),
+        DumpFormat::Pprof => pprof::write(graph, program, out),
+    })
+}
+
+impl Heap {
+    /// Reads a `.heapsnapshot`, ours or node's.
+    pub fn read(path: &Path) -> Result<Self, FileError> {
+        let heap = File::open(path).and_then(heapsnapshot::read);
+        heap.map_err(|error| FileError::new("read", path, error))
+    }
+}
+
+/// Gives each node an id of its own. Objects keep theirs, and groups of roots come after them.
+fn unique_ids(graph: &HeapGraph) -> impl Fn(NodeId) -> u64 {
+    let last = graph.nodes().filter_map(|node| graph.stable_id(node)).max().unwrap_or(0);
+    move |node| match graph.stable_id(node) {
+        None => node.into(),
+        Some(0) => u64::from(last) + 1 + u64::from(node),
+        Some(id) => id.into(),
+    }
+}
 
 /// A failure to read or write a file, as a sentence that names the file and the cause.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -78,6 +138,8 @@ impl Output {
         };
         let names_a_file = !path.to_string_lossy().ends_with(std::path::is_separator);
         let folder = path.parent().filter(|_| names_a_file).ok_or(io::ErrorKind::IsADirectory)?;
+        // A missing folder is reported here, where the error does not name the temporary file.
+        fs::metadata(folder)?;
         let temporary = tempfile::Builder::new().make_in(folder, |name| File::create_new(name))?;
         let (file, temporary) = temporary.into_parts();
         if let Some(permissions) = permissions {

@@ -2,10 +2,10 @@
 
 use std::cmp::Reverse;
 
-use glasslox_events::{HeapGraph, NodeId, NodeKind};
+use glasslox_events::{HeapGraph, NodeId, NodeKind, Program};
 use rustc_hash::FxHashMap;
 
-use crate::{DominatorTree, Heap, ObjectRow};
+use crate::{DominatorTree, ObjectRow};
 
 /// A graph's types, grouped as a reader thinks of them. A declaration that runs many times makes
 /// many classes, which are one here; two declarations with one name stay two.
@@ -16,11 +16,11 @@ pub(crate) struct Classes {
 }
 
 impl Classes {
-    pub fn new(heap: &Heap) -> Self {
-        let declared: FxHashMap<_, _> = heap.program.classes.iter().map(|c| (c.id, c)).collect();
+    pub fn new(graph: &HeapGraph, program: &Program) -> Self {
+        let declared: FxHashMap<_, _> = program.classes.iter().map(|c| (c.id, c)).collect();
         let (mut rows, mut index) = (Vec::new(), FxHashMap::default());
         let mut namesakes = FxHashMap::<&str, u32>::default();
-        let of_type = heap.graph.types().iter().map(|ty| {
+        let of_type = graph.types().iter().map(|ty| {
             let place = match ty.kind {
                 NodeKind::Instance(id) => declared.get(&id).map(|c| (&c.file, c.line)),
                 _ => None,

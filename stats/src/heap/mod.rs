@@ -3,11 +3,12 @@
 //! Everything here reads a [`HeapGraph`] with loops, never recursion, and gives up politely when
 //! there is no memory for its arrays.
 //!
-//! Reading order: `census`, `dominators`, `paths`, `retainers`, `sites`, `costs`.
+//! Reading order: `census`, `dominators`, `paths`, `retainers`, `holders`, `sites`, `costs`.
 
 mod census;
 pub(crate) mod costs;
 mod dominators;
+mod holders;
 mod paths;
 pub(crate) mod retainers;
 pub(crate) mod sites;
@@ -15,9 +16,10 @@ pub(crate) mod sites;
 use glasslox_events::{GraphDetail, HeapGraph, NodeId, Program, Refusal, Runtime};
 
 use crate::ObjectRow;
-pub(crate) use census::Classes;
+pub(crate) use census::{Classes, full_name};
 pub use dominators::DominatorTree;
-pub(crate) use paths::Paths;
+pub(crate) use holders::Holders;
+pub(crate) use paths::{Paths, Subscripts, spell_edge};
 
 /// A heap at one moment, with the program that explains its classes and sites.
 #[derive(Clone, Debug, Default)]
@@ -37,7 +39,11 @@ impl Heap {
 
     /// The census, with retained sizes.
     pub fn objects(&self) -> Vec<ObjectRow> {
-        Classes::new(self).census(&self.graph, DominatorTree::new(&self.graph).ok().as_ref())
+        self.classes().census(&self.graph, DominatorTree::new(&self.graph).ok().as_ref())
+    }
+
+    pub(crate) fn classes(&self) -> Classes {
+        Classes::new(&self.graph, &self.program)
     }
 
     /// The number by which reports and files know a node.

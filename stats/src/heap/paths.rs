@@ -13,6 +13,16 @@ const SHOWN: u32 = 7;
 pub(crate) struct Paths<'a> {
     graph: &'a HeapGraph,
     steps: Vec<Step>,
+    /// The nodes in the order of their discovery, without the root.
+    pub order: Vec<NodeId>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Subscripts {
+    /// `entries[3]`
+    Exact,
+    /// `entries[*]`
+    Any,
 }
 
 /// How the search reached a node.
@@ -49,47 +59,57 @@ impl<'a> Paths<'a> {
                 done += 1;
             }
         }
-        Ok(Self { graph, steps })
+        Ok(Self { graph, steps, order: queue })
+    }
+
+    /// The last edge of the path to `node`, and the node that it leaves.
+    pub fn holder(&self, node: NodeId) -> (EdgeId, NodeId) {
+        let edge = self.steps[node as usize].edge;
+        (edge, self.graph.source(edge))
     }
 
     /// Such as `cache.entries[3].next`.
-    pub fn spell(&self, node: NodeId) -> String {
+    pub fn spell(&self, node: NodeId, subscripts: Subscripts) -> String {
         let Step { depth, head, .. } = self.steps[node as usize];
         let mut text = String::new();
         if depth <= 2 * SHOWN + 2 {
-            self.spell_last(depth, node, &mut text);
+            self.spell_last(depth, node, subscripts, &mut text);
         } else {
-            self.spell_last(SHOWN, head, &mut text);
+            self.spell_last(SHOWN, head, subscripts, &mut text);
             _ = write!(text, " …{} more… ", count((depth - 2 * SHOWN).into()));
-            self.spell_last(SHOWN, node, &mut text);
+            self.spell_last(SHOWN, node, subscripts, &mut text);
         }
         text.trim_end().to_owned()
     }
 
     /// Appends the last `steps` steps of the path to `node`.
-    fn spell_last(&self, steps: u32, node: NodeId, text: &mut String) {
+    fn spell_last(&self, steps: u32, node: NodeId, subscripts: Subscripts, text: &mut String) {
         let graph = self.graph;
-        let back = |&node: &NodeId| Some(graph.source(self.steps[node as usize].edge));
+        let back = |&node: &NodeId| Some(self.holder(node).1);
         let nodes: Vec<_> = std::iter::successors(Some(node), back).take(steps as usize).collect();
         for &node in nodes.iter().rev() {
-            let (edge, ty) = (self.steps[node as usize].edge, graph.type_of(node));
+            let ((edge, holder), ty) = (self.holder(node), graph.type_of(node));
             if ty.kind == NodeKind::Roots {
                 *text = if ty.name == GLOBALS { String::new() } else { format!("{} ", ty.name) };
-            } else if graph.source(edge) == HeapGraph::ROOT {
+            } else if holder == HeapGraph::ROOT {
+                // Only in node's files does the root hold objects itself.
                 text.push_str(&ty.name);
             } else {
-                text.push_str(&spell_edge(graph, edge));
+                text.push_str(&spell_edge(graph, edge, subscripts));
             }
         }
     }
 }
 
 /// One step of a path.
-pub(crate) fn spell_edge(graph: &HeapGraph, edge: EdgeId) -> String {
+pub(crate) fn spell_edge(graph: &HeapGraph, edge: EdgeId, subscripts: Subscripts) -> String {
     let text = |symbol: u32| &*graph.symbols()[symbol as usize];
     let dot = if graph.type_of(graph.source(edge)).kind == NodeKind::Roots { "" } else { "." };
     match graph.edge_name(edge) {
         Some(EdgeName::Field(name)) => format!("{dot}{}", text(name)),
+        Some(EdgeName::Index(_) | EdgeName::Key(_)) if subscripts == Subscripts::Any => {
+            "[*]".into()
+        }
         Some(EdgeName::Index(index)) => format!("[{index}]"),
         Some(EdgeName::Key(key)) => format!("[{}]", text(key)),
         Some(EdgeName::Variable(name)) if dot.is_empty() => text(name).to_owned(),

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 
 use glasslox_events::NodeKind;
 
-use super::{Classes, Paths};
+use super::{Classes, Paths, Subscripts};
 use crate::{DominatorTree, Heap, RetainerRow};
 
 /// A structure repeats if its head's class appears this often...
@@ -60,7 +60,9 @@ pub(crate) fn rows(
     }
     drop(tree);
     if let Ok(paths) = Paths::new(graph) {
-        rows.iter_mut().zip(nodes).for_each(|(row, node)| row.path = paths.spell(node));
+        rows.iter_mut()
+            .zip(nodes)
+            .for_each(|(row, node)| row.path = paths.spell(node, Subscripts::Exact));
     }
     rows
 }
