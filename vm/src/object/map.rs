@@ -276,9 +276,9 @@ fn hash(heap: &Allocator, key: Value) -> Option<u32> {
 /// of 1024, packed coordinates, fractions) do not crowd together.
 #[inline(always)]
 fn mix(bits: u64) -> u32 {
-    const GOLDEN_RATIO: u64 = 0x9E37_79B9_7F4A_7C15;
-    let product = u128::from(bits) * u128::from(GOLDEN_RATIO);
-    ((product as u64 ^ (product >> 64) as u64).wrapping_mul(GOLDEN_RATIO) >> 32) as u32
+    // The constants are those of MurmurHash3's finaliser.
+    let bits = (bits ^ bits >> 33).wrapping_mul(0xFF51_AFD7_ED55_8CCD);
+    ((bits ^ bits >> 33).wrapping_mul(0xC4CE_B9FE_1A85_EC53) >> 32) as u32
 }
 
 #[cfg(test)]
@@ -346,7 +346,8 @@ mod tests {
                 table.find(key, hash).unwrap().0 - (hash & table.mask)
             };
             // Random hashes would average half a step at this load.
-            assert!(map.iter().map(detour).sum::<u32>() < 4096);
+            let steps: u32 = map.iter().map(detour).sum();
+            assert!(steps < 3000, "{steps}");
         }
     }
 }
