@@ -131,6 +131,7 @@ pub struct HeapGraph {
     type_ids: Vec<TypeId>,
     sizes: Vec<u32>,
     huge_sizes: BTreeMap<NodeId, u64>,
+    /// Ends with the last node that has a site, so it is empty if sites are not tracked.
     sites: Vec<u32>,
     ages: Vec<u8>,
     stable_ids: Vec<u32>,
@@ -200,7 +201,11 @@ impl HeapGraph {
         }
         push(&mut self.type_ids, node.type_id)?;
         push(&mut self.sizes, node.size.min(HUGE.into()) as u32)?;
-        push(&mut self.sites, node.site.unwrap_or(NO_SITE))?;
+        if let Some(site) = node.site {
+            self.sites.try_reserve(id as usize + 1 - self.sites.len())?;
+            self.sites.resize(id as usize, NO_SITE);
+            self.sites.push(site);
+        }
         push(&mut self.ages, node.age)?;
         push(&mut self.first_edges, self.targets.len() as EdgeId)?;
         if self.detail.stable_ids {
@@ -309,7 +314,7 @@ impl HeapGraph {
 
     #[inline]
     pub fn site(&self, node: NodeId) -> Option<u32> {
-        Some(self.sites[node as usize]).filter(|&site| site != NO_SITE)
+        self.sites.get(node as usize).copied().filter(|&site| site != NO_SITE)
     }
 
     #[inline]

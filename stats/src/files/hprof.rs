@@ -5,8 +5,8 @@
 //! an array, which its field `(storage)` holds:
 //!
 //! ```text
-//!   Point, 24 bytes      List, 8 bytes    Object[], the other 96     String, 8 bytes    byte[]
-//!   x, y, (storage)      (storage) ─────▶ [0] [1] null null ...      (storage) ───────▶ "text"
+//!   List, 8 bytes    Object[], the other 96        String, 8 bytes    byte[]
+//!   (storage) ─────▶ [0] [1] null null ...         (storage) ───────▶ "text"
 //! ```
 
 use std::io::{self, Write};

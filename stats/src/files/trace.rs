@@ -138,7 +138,8 @@ impl State {
         let (phase, name) =
             if full { ("I", "trace full: later events are left out") } else { (phase, name) };
         let mut event = json!({
-            "name": name, "cat": "glasslox", "ph": phase, "pid": 1, "tid": row, "ts": start, "args": args,
+            "name": name, "cat": "glasslox", "ph": phase, "pid": 1, "tid": row, "ts": start,
+            "args": args,
         });
         if phase == "X" {
             event["dur"] = json!(end - start);

@@ -96,7 +96,8 @@ fn immediate_dominators(graph: &HeapGraph) -> Result<(Vec<NodeId>, Vec<u32>), Re
     let count = order.len();
 
     // An edge from a lower number is a candidate for semidominator as it stands. Only the others,
-    // which a tree or a list does not have, need storing: `w`'s are `later[start[w]..start[w + 1]]`.
+    // which a tree or a list does not have, need storing. The sources of those that lead to `w`
+    // are `later[start[w]..start[w + 1]]`.
     let (mut semi, mut start) = (filled(0, count)?, filled(0u32, count + 1)?);
     semi.copy_from_slice(&parent);
     let edges = || {

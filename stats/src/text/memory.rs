@@ -34,7 +34,10 @@ pub fn objects(report: &Report, page: &mut Page) {
         ]
     });
     page.table(["<class", "count", "bytes", "average", "cumulative", "retained"], rows);
-    page.say("bytes: the objects themselves. retained: with all that only they keep alive; rows overlap.");
+    page.say(
+        "bytes: the objects themselves. retained: with all that only they keep alive; \
+              rows overlap.",
+    );
 }
 
 pub fn retained(report: &Report, page: &mut Page) {
@@ -130,7 +133,10 @@ pub fn sites(report: &Report, page: &mut Page) {
         ]
     });
     page.table(["<class", "made", "bytes", "elided", "live", "live bytes", "age", "<site"], rows);
-    page.say("elided: the JIT kept them off the heap. age: collections the live ones survived, on average.");
+    page.say(
+        "elided: the JIT kept them off the heap. age: collections the live ones survived, \
+              on average.",
+    );
 }
 
 pub fn growth(report: &Report, page: &mut Page) {

@@ -22,7 +22,8 @@ pub fn gc(report: &Report, page: &mut Page) {
     }
     let causes: Vec<_> = gc.causes.iter().map(|(why, &n)| format!("{why}: {}", count(n))).collect();
     page.say(&format!(
-        "The {} collector took {}, {} of the run, in {} ({}). It freed {}, copied {} and promoted {}.",
+        "The {} collector took {}, {} of the run, in {} ({}). \
+         It freed {}, copied {} and promoted {}.",
         gc.collector,
         time(gc.pauses.total_ns),
         percent(gc.pauses.total_ns, report.run.duration_ns),

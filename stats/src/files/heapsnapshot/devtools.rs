@@ -13,7 +13,12 @@ const ROOT: usize = 0;
 pub fn class_of<'a>(file: &'a Snapshot<'_>, node: usize) -> ((&'a str, bool), NodeKind) {
     match file.node_type(node) {
         "synthetic" if file.sizes[node] == 0 => ((file.node_name(node), false), NodeKind::Roots),
-        "object" | "native" => ((file.node_name(node), false), NodeKind::Builtin),
+        "object" | "native" => match file.node_name(node) {
+            name @ ("Object" | "Array" | "Map" | "Set" | "system / Context") => {
+                ((name, false), NodeKind::Builtin)
+            }
+            name => ((name, false), NodeKind::Instance(0)),
+        },
         "closure" => (("Function", false), NodeKind::Closure),
         "regexp" => (("RegExp", false), NodeKind::Builtin),
         "hidden" => (("system", true), NodeKind::Builtin),

@@ -293,7 +293,7 @@ impl<'a> Snapshot<'a> {
                 self.edges(node).try_for_each(push)?;
                 continue;
             }
-            // Paths prefer the root's earlier edges, and its shortcuts lead to the program's globals.
+            // Paths prefer the root's earlier edges, and its shortcuts lead to the globals.
             let mut edges = Vec::from_iter(self.edges(node));
             edges.sort_by_key(|&edge| self.edge_type(edge) != "shortcut");
             edges.into_iter().try_for_each(&mut push)?;
