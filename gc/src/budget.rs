@@ -1,7 +1,7 @@
 //! When a major collection is due, and when to give up. This is arithmetic only.
 
 /// The old generation may always grow by this much between major collections.
-const MIN_GROWTH: usize = 12 << 20;
+const MIN_GROWTH: usize = 16 << 20;
 /// This many collections in a row that free next to nothing are thrashing.
 const FUTILE: u32 = 3;
 /// An old generation that has stopped growing is collected once the program has allocated this

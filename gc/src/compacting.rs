@@ -11,163 +11,49 @@
 //! before     0                 5
 //! ```
 
-use std::ops::Range;
-
 use glasslox_events::GcKind;
 
-use crate::cycle::{Cycle, Owners};
-use crate::large::LargeSpace;
+use crate::cycle::Cycle;
+use crate::marking::{self, BLOCK, Marks, REGION, Region};
 use crate::object::{Header, Object, WORD, Word};
 use crate::space::{Space, Span};
-use crate::system::prefetch;
 
-/// The words in a block.
-const BLOCK: usize = u64::BITS as usize;
-/// The words in a region.
-const REGION: usize = 4096;
-/// How many objects are being fetched from memory while one is scanned.
-const PREFETCHED: usize = 8;
-
-/// How many bytes of objects can be compacted in `memory`, which must hold the bitmap too.
+/// How many bytes of objects can be compacted in `memory`, which must hold the bitmaps too.
 pub fn capacity(memory: usize) -> usize {
     memory - memory / 32
 }
 
 /// Runs a whole collection of `space` and the large objects.
 pub fn mark_compact(space: &mut Space, cycle: &mut Cycle) {
-    let mut compactor = cycle.phase("mark", |cycle| Compactor::mark(space, cycle));
-    cycle.phase("plan", |_| compactor.plan());
+    let marks = cycle.phase("mark", |cycle| marking::mark(space, cycle));
+    let compactor = cycle.phase("plan", |_| Compactor::plan(marks));
     cycle.phase("update pointers", |cycle| compactor.update(space, cycle));
     cycle.phase("compact", |cycle| compactor.slide(space, cycle));
 }
 
-/// What marking learnt of the live objects that start in one region.
-#[derive(Clone, Copy)]
-struct Region {
-    /// The first of them, as a word of the space.
-    first: usize,
-    /// The highest word of the space that they point to.
-    reach: usize,
-}
-
 struct Compactor {
     span: Span,
-    /// For each block, a bit for each live word.
     live: Vec<u64>,
+    regions: Vec<Region>,
     /// For each block, the number of live words before it.
     before: Vec<usize>,
-    regions: Vec<Region>,
     /// The number of words before the first dead one. Objects among them stay where they are.
     dense: usize,
-    /// Objects that are marked but not yet scanned, as words of the space.
-    stack: Vec<usize>,
-    large: Vec<Object>,
-    owners: Owners,
 }
 
 impl Compactor {
-    fn mark(space: &Space, cycle: &mut Cycle) -> Compactor {
-        let words = space.used().len() / WORD;
-        let mut this = Compactor {
-            span: Span::new(space.used()),
-            // At least one bit to spare, so that every run of live words has an end.
-            live: vec![0; words / BLOCK + 2],
-            before: Vec::new(),
-            regions: vec![Region { first: usize::MAX, reach: 0 }; words / REGION + 1],
-            dense: 0,
-            stack: Vec::new(),
-            large: Vec::new(),
-            owners: Owners::default(),
-        };
-        cycle.roots(GcKind::Major, |root| _ = this.visit(*root));
-        loop {
-            this.drain();
-            if let Some(object) = this.large.pop() {
-                this.owners.note(object.tag());
-                for index in object.slots() {
-                    this.visit(object.get(index));
-                    // However big the object, the stack stays small.
-                    if this.stack.len() > 1024 {
-                        this.drain();
-                    }
-                }
-            } else if let Some(owner) = this.owners.next(cycle) {
-                this.visit(owner);
-            } else {
-                return this;
-            }
-        }
-    }
-
-    /// Marks the first word of the object that `word` points to, without touching the object.
-    /// Returns which word of the space that is, or 0.
-    #[inline(always)]
-    fn visit(&mut self, word: Word) -> usize {
-        if let Some(at) = self.span.index(word) {
-            if !self.is_live(at) {
-                self.live[at / BLOCK] |= 1 << (at % BLOCK);
-                self.stack.push(at);
-            }
-            return at;
-        }
-        // SAFETY: the word is from a root or a reachable object.
-        if let Some(object) = unsafe { Object::from_word(word) }
-            && LargeSpace::mark(object)
-        {
-            self.large.push(object);
-        }
-        0
-    }
-
-    /// Scans objects until none is left. Each waits in a short queue while its memory is fetched.
-    #[inline(never)]
-    fn drain(&mut self) {
-        let (mut queue, mut head, mut tail) = ([0; PREFETCHED], 0, 0);
-        loop {
-            while tail - head < PREFETCHED
-                && let Some(at) = self.stack.pop()
-            {
-                prefetch(self.span.address(at));
-                queue[tail % PREFETCHED] = at;
-                tail += 1;
-            }
-            if head == tail {
-                return;
-            }
-            self.scan(queue[head % PREFETCHED]);
-            head += 1;
-        }
-    }
-
-    #[inline(always)]
-    fn scan(&mut self, at: usize) {
-        let object = self.object(at);
-        let (header, words, slots) = (object.header(), object.words(), object.slots());
-        object.set_header(header.older());
-        self.owners.note(header.tag());
-        self.set_live(at..at + words);
-        let reach = slots.rev().fold(0, |reach, index| self.visit(object.get(index)).max(reach));
-        let region = &mut self.regions[at / REGION];
-        *region = Region { first: region.first.min(at), reach: region.reach.max(reach) };
-    }
-
-    #[inline(always)]
-    fn set_live(&mut self, Range { mut start, end }: Range<usize>) {
-        while start < end {
-            let count = (end - start).min(BLOCK - start % BLOCK);
-            self.live[start / BLOCK] |= u64::MAX >> (BLOCK - count) << (start % BLOCK);
-            start += count;
-        }
-    }
-
     /// Counts the live words before each block, which fixes where every object will go.
-    fn plan(&mut self) {
+    fn plan(Marks { span, live, regions }: Marks) -> Compactor {
         let mut total = 0;
-        self.before = Vec::from_iter(self.live.iter().map(|bits| {
-            total += bits.count_ones() as usize;
-            total - bits.count_ones() as usize
-        }));
-        self.dense = self.find(0, false).expect("the bitmap has a bit to spare");
+        let counts = live.iter().map(|bits| bits.count_ones() as usize);
+        let before = counts
+            .map(|count| {
+                total += count;
+                total - count
+            })
+            .collect();
+        let compactor = Compactor { span, live, regions, before, dense: 0 };
+        Compactor { dense: compactor.end_of_run(0), ..compactor }
     }
 
     /// Rewrites every pointer to an object that will move.
@@ -189,10 +75,13 @@ impl Compactor {
             .for_each(|&object| self.update_slots(object));
         // Long-lived objects settle in the dense prefix and point to each other: skip them.
         for (index, region) in self.regions.iter().enumerate() {
-            let mut next = if region.reach < self.dense { usize::MAX } else { region.first };
-            while let Some(at) = self.find(next, true).filter(|at| at / REGION == index) {
+            let mut at = if region.reach < self.dense { usize::MAX } else { region.first };
+            while at / REGION == index {
                 self.update_slots(self.object(at));
-                next = at + self.object(at).words();
+                at += self.object(at).words();
+                if !self.is_live(at) {
+                    at = self.find(at, true).unwrap_or(usize::MAX);
+                }
             }
         }
     }
@@ -210,7 +99,7 @@ impl Compactor {
     fn slide(&self, space: &mut Space, cycle: &mut Cycle) {
         let (mut to, mut end) = (self.dense, self.dense);
         while let Some(start) = self.find(end, true) {
-            end = self.find(start, false).expect("the bitmap has a bit to spare");
+            end = self.end_of_run(start);
             let (source, target) = (self.span.address(start), self.span.address(to));
             // SAFETY: both ranges are in the space, and what the target held is dead or has moved.
             unsafe { (source as *const Word).copy_to(target as *mut Word, end - start) };
@@ -233,6 +122,10 @@ impl Compactor {
     fn destination(&self, at: usize) -> usize {
         let earlier = self.live[at / BLOCK] & ((1 << (at % BLOCK)) - 1);
         self.before[at / BLOCK] + earlier.count_ones() as usize
+    }
+
+    fn end_of_run(&self, start: usize) -> usize {
+        self.find(start, false).expect("the last bit is never set")
     }
 
     /// The first word at or after `start` that is live, or the first that is dead.

@@ -1,11 +1,15 @@
 //! Copying collection: move what is reachable out of from-space, and abandon the rest. The cost
 //! is in proportion to what survives, however much has died.
 //!
-//! The first visit to an object copies it and leaves a forwarding address; later visits follow
-//! that. Slots still to be visited wait on a stack, so a child is copied next to its parent, where
-//! Cheney's queue would scatter them.
+//! This is Cheney's algorithm. The first visit to an object copies it and leaves a forwarding
+//! address, which later visits follow. The copies themselves are the queue of work:
 //!
-//! Invariant: each slot on the stack lies outside from-space, and holds a pointer.
+//! ```text
+//! start                          scan                             top
+//!   | point only outside from-space | may still point into from-space | free ...
+//! ```
+//!
+//! A minor collection has two such queues, one in a survivor space and one in the old space.
 
 use std::ops::Range;
 
@@ -18,26 +22,20 @@ use crate::object::{Header, Object, WORD, Word};
 use crate::space::{self, Space, Span};
 
 /// Where an object goes if it is to stay young.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Survivors {
-    /// The free part of the survivor space. When it is full, objects are promoted early.
-    pub free: Range<usize>,
+    /// When this is full, objects are promoted early.
+    pub space: Range<usize>,
     /// The age from which objects are promoted.
     pub tenure: u8,
 }
 
 /// A copying collection of the whole heap if `MAJOR`, and otherwise of the nursery.
 pub struct Copier<const MAJOR: bool> {
-    from: Span,
+    mover: Mover<MAJOR>,
     /// The parts of from-space that hold objects.
     occupied: Vec<Range<usize>>,
-    survivors: Survivors,
     survivor_space: Span,
-    /// The part of the target space that has been copied into.
-    copies: Range<usize>,
-    /// Whether this counts as a collection survived.
-    ageing: bool,
-    stack: Vec<*mut Word>,
     /// Old slots that were left pointing into the survivor space.
     old_to_young: Vec<*mut Word>,
     /// Large objects that are marked but not yet scanned.
@@ -56,14 +54,12 @@ impl<const MAJOR: bool> Copier<MAJOR> {
         survivors: Survivors,
     ) -> Self {
         to.make_room(occupied.iter().map(|range| range.len()).sum());
+        let Survivors { space, tenure } = survivors;
+        let (from, young_top, young_end) = (Span::new(from), space.start, space.end);
         Copier {
-            from: Span::new(from),
+            mover: Mover { from, top: to.top, young_top, young_end, tenure, ageing: true },
             occupied: occupied.to_vec(),
-            survivor_space: Span::new(survivors.free.clone()),
-            survivors,
-            copies: to.top..to.top,
-            ageing: true,
-            stack: Vec::new(),
+            survivor_space: Span::new(space),
             old_to_young: Vec::new(),
             large: Vec::new(),
             owners: Owners::default(),
@@ -71,55 +67,69 @@ impl<const MAJOR: bool> Copier<MAJOR> {
     }
 
     /// For the first step of a collection whose later steps will age the objects.
-    pub fn without_ageing(self) -> Self {
-        Copier { ageing: false, ..self }
+    pub fn without_ageing(mut self) -> Self {
+        self.mover.ageing = false;
+        self
     }
 
     /// Copies the objects that roots point to.
     pub fn roots(&mut self, cycle: &mut Cycle) {
-        cycle.roots(Self::KIND, |root| {
-            if self.concerns(*root) {
-                *root = self.forward(*root);
-            }
-        });
+        let mut mover = self.mover;
+        // SAFETY: a root is a slot.
+        cycle.roots(Self::KIND, |root| unsafe { self.visit(&mut mover, root, false) });
+        self.mover = mover;
     }
 
-    /// Finds the young pointers in old objects: those that the barrier remembered, and those in
-    /// objects born old, which were filled in with no barrier.
+    /// Copies the young objects that old ones point to. Those are the ones that the barrier
+    /// remembered, and the ones born old, which were filled in with no barrier.
     pub fn remembered(&mut self, cycle: &mut Cycle, old: &Space) {
-        let common = &mut *cycle.common;
-        // SAFETY: old objects have not moved since these slots were noted.
-        common.remembered.slots.drain(..).for_each(|slot| unsafe { self.push(slot) });
-        common.remembered.entries().for_each(|(object, slots)| self.scan(object, slots));
+        let (common, mut mover) = (&mut *cycle.common, self.mover);
+        for slot in common.remembered.slots.drain(..) {
+            // SAFETY: old objects have not moved since these slots were noted.
+            unsafe { self.visit(&mut mover, slot, true) };
+        }
+        for (object, slots) in common.remembered.entries() {
+            self.scan(&mut mover, object, slots, true);
+        }
         common.remembered.rearm();
         // SAFETY: the invariant of spaces.
         let born_old = unsafe { space::walk(old.settled..old.top) };
         for object in born_old.chain(common.large.objects[common.large.settled..].iter().copied()) {
-            object.set_header(self.aged(object.header()));
+            object.set_header(mover.aged(object.header()));
             barrier::watch(object);
-            self.scan(object, object.slots());
+            self.scan(&mut mover, object, object.slots(), true);
         }
+        self.mover = mover;
     }
 
-    /// Copies everything reachable from what has been found so far.
-    pub fn trace(&mut self, cycle: &Cycle) {
+    /// Copies everything reachable from what has been copied so far.
+    pub fn trace(&mut self, cycle: &Cycle, to: &Space) {
+        let (mut scan, mut young_scan) = (to.top, self.survivor_space.range().start);
+        let mut mover = self.mover;
         loop {
-            self.drain();
-            if let Some(object) = self.large.pop() {
-                self.scan(object, object.slots());
-            } else if let Some(owner) = self.owners.next(cycle) {
-                if self.concerns(owner) {
-                    self.forward(owner);
-                }
+            while young_scan < mover.young_top {
+                young_scan = self.scan_copy(&mut mover, young_scan, false);
+            }
+            while scan < mover.top {
+                scan = self.scan_copy(&mut mover, scan, true);
+            }
+            if young_scan < mover.young_top {
+                continue;
+            } else if let Some(object) = self.large.pop() {
+                self.scan_copy(&mut mover, object.address(), true);
+            } else if let Some(mut owner) = self.owners.next(cycle) {
+                // SAFETY: it is as good as a root.
+                unsafe { self.visit(&mut mover, &mut owner, false) };
             } else {
-                return;
+                return self.mover = mover;
             }
         }
     }
 
     /// Updates the weak tables and abandons from-space. Returns the used part of the survivor space.
     pub fn finish(self, cycle: &mut Cycle, to: &mut Space) -> Range<usize> {
-        let fate = |object: Object| match self.from.contains(object.to_word()) {
+        let Mover { from, top, young_top, .. } = self.mover;
+        let fate = |object: Object| match from.contains(object.to_word()) {
             true => object.forwarded(),
             false => (!MAJOR || object.header().has(Header::MARKED)).then_some(object),
         };
@@ -131,114 +141,105 @@ impl<const MAJOR: bool> Copier<MAJOR> {
                 cycle.vacate(range.clone());
             }
         }
-        let survivors = self.survivor_space.address(0)..self.survivors.free.start;
-        cycle.copied += self.copies.len() + survivors.len();
-        cycle.promoted += if MAJOR { 0 } else { self.copies.len() };
+        let survivors = self.survivor_space.range().start..young_top;
+        cycle.copied += top - to.top + survivors.len();
+        cycle.promoted += if MAJOR { 0 } else { top - to.top };
         cycle.common.remembered.slots = self.old_to_young;
-        to.settle(self.copies.end);
+        to.settle(top);
         survivors
     }
 
-    /// Whether `word` points to an object that this collection must visit.
+    /// Scans the object at `address`, and returns the address of the next.
     #[inline(always)]
-    fn concerns(&self, word: Word) -> bool {
-        // SAFETY: the object is not used.
-        if MAJOR { unsafe { Object::from_word(word) }.is_some() } else { self.from.contains(word) }
-    }
-
-    /// # Safety
-    /// `slot` is a slot of an object outside from-space.
-    #[inline(always)]
-    unsafe fn push(&mut self, slot: *mut Word) {
-        // SAFETY: the caller's promise.
-        if self.concerns(unsafe { *slot }) {
-            self.stack.push(slot);
-        }
-    }
-
-    fn scan(&mut self, object: Object, slots: Range<usize>) {
-        for index in slots {
-            // SAFETY: only old and large objects are scanned.
-            unsafe { self.push(object.slot(index)) };
-            // However big the object, the stack stays small.
-            if self.stack.len() > 1 << 16 {
-                self.drain();
-            }
-        }
-    }
-
-    #[inline(never)]
-    fn drain(&mut self) {
-        while let Some(slot) = self.stack.pop() {
-            // SAFETY: the module's invariant.
-            let word = unsafe { *slot };
-            // An old slot can be remembered twice, and is then up to date at the second visit.
-            if !MAJOR && !self.from.contains(word) {
-                continue;
-            }
-            let moved = self.forward(word);
-            // SAFETY: as above.
-            unsafe { *slot = moved };
-            let young = self.survivor_space;
-            if !MAJOR && young.contains(moved) && !young.contains(slot as Word) {
-                self.old_to_young.push(slot);
-            }
-        }
-    }
-
-    /// The address that the object at `word` has after this collection.
-    #[inline(always)]
-    fn forward(&mut self, word: Word) -> Word {
-        // SAFETY: the callers have checked that it `concerns` us.
-        let object = unsafe { Object::at(word as usize) };
-        if MAJOR && !self.from.contains(word) {
-            if LargeSpace::mark(object) {
-                self.owners.note(object.tag());
-                self.large.push(object);
-            }
-            return word;
-        }
-        match object.forwarded() {
-            Some(copy) => copy.to_word(),
-            None => self.copy(object).to_word(),
-        }
-    }
-
-    #[inline(always)]
-    fn copy(&mut self, object: Object) -> Object {
-        let (tag, words) = (object.tag(), object.words());
-        let mut header = self.aged(object.header());
-        let Survivors { free, tenure } = &mut self.survivors;
-        let top = if !MAJOR && header.age() < *tenure && free.start + words * WORD <= free.end {
-            &mut free.start
-        } else {
-            header.0 |= if MAJOR { 0 } else { Header::WATCHED };
-            &mut self.copies.end
-        };
-        // SAFETY: `new` made room for all of from-space.
-        let copy = unsafe { Object::at(*top) };
-        *top += words * WORD;
-        copy.set_header(header);
+    fn scan_copy(&mut self, mover: &mut Mover<MAJOR>, address: usize, old: bool) -> usize {
+        // SAFETY: copies lie end to end.
+        let object = unsafe { Object::at(address) };
+        let (tag, bytes, slots) = (object.tag(), object.bytes(), object.slots());
         if MAJOR {
             self.owners.note(tag);
         }
-        // SAFETY: both objects have `words` words, and the copy is outside from-space.
+        self.scan(mover, object, slots, old);
+        address + bytes
+    }
+
+    #[inline(always)]
+    fn scan(&mut self, mover: &mut Mover<MAJOR>, object: Object, slots: Range<usize>, old: bool) {
+        for index in slots {
+            // SAFETY: this is one of the object's slots.
+            unsafe { self.visit(mover, object.slot(index), old) };
+        }
+    }
+
+    /// Brings one slot up to date.
+    ///
+    /// # Safety
+    /// `slot` is a root or a slot of an object outside from-space, which is `old` or not.
+    #[inline(always)]
+    unsafe fn visit(&mut self, mover: &mut Mover<MAJOR>, slot: *mut Word, old: bool) {
+        // SAFETY: the caller's promise.
         unsafe {
-            if tag.is_raw() {
-                copy.slot(1).copy_from_nonoverlapping(object.slot(1), words - 1);
-            } else {
-                if tag.is_long() {
-                    *copy.slot(1) = *object.slot(1);
+            let word = *slot;
+            if mover.from.contains(word) {
+                let object = Object::at(word as usize);
+                let copy = match object.forwarded() {
+                    Some(copy) => copy.to_word(),
+                    None => mover.copy(object).to_word(),
+                };
+                *slot = copy;
+                if !MAJOR && old && self.survivor_space.contains(copy) {
+                    self.old_to_young.push(slot);
                 }
-                // Last slot first, so that the first comes off the stack first.
-                for index in (tag.first_slot()..words).rev() {
-                    *copy.slot(index) = *object.slot(index);
-                    self.push(copy.slot(index));
-                }
+            } else if MAJOR
+                && let Some(object) = Object::from_word(word)
+                && LargeSpace::mark(object)
+            {
+                self.large.push(object);
             }
         }
-        object.forward_to(copy);
-        copy
+    }
+}
+
+/// The state of the inner loop. Each phase works on a local copy, which stays in registers.
+#[derive(Clone, Copy)]
+struct Mover<const MAJOR: bool> {
+    from: Span,
+    top: usize,
+    young_top: usize,
+    young_end: usize,
+    tenure: u8,
+    /// Whether this counts as a collection survived.
+    ageing: bool,
+}
+
+impl<const MAJOR: bool> Mover<MAJOR> {
+    #[inline(always)]
+    fn copy(&mut self, object: Object) -> Object {
+        let (mut header, words) = (self.aged(object.header()), object.words());
+        let bytes = words * WORD;
+        let address =
+            if !MAJOR && header.age() < self.tenure && self.young_top + bytes <= self.young_end {
+                self.young_top += bytes;
+                self.young_top - bytes
+            } else {
+                header.0 |= if MAJOR { 0 } else { Header::WATCHED };
+                self.top += bytes;
+                self.top - bytes
+            };
+        // SAFETY: `Copier::new` made room for all of from-space, and both objects have `words` words.
+        unsafe {
+            let copy = Object::at(address);
+            let copy_words =
+                |at, count| copy.slot(at).copy_from_nonoverlapping(object.slot(at), count);
+            // Two overlapping moves of a fixed size are much faster than a call to `memcpy`.
+            match words {
+                2..=4 => _ = (copy_words(0, 2), copy_words(words - 2, 2)),
+                5..=8 => _ = (copy_words(0, 4), copy_words(words - 4, 4)),
+                _ => copy_words(0, words),
+            }
+            copy.set_header(header);
+            object.forward_to(copy);
+            copy
+        }
     }
 
     #[inline(always)]

@@ -96,7 +96,7 @@ impl Heap {
         let needed = self.budget.threshold().min(self.budget.limit);
         self.common.large.release(needed);
         let small = needed.saturating_sub(self.common.large.bytes).max(self.extent());
-        self.collector.release(small + CUSHION);
+        self.collector.release(small + small / 8 + CUSHION);
         self.budget.is_exhausted(room, std::mem::take(&mut self.at_limit))
     }
 }

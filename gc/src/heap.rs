@@ -62,6 +62,8 @@ pub struct Heap {
     pub(crate) due: Option<(GcKind, &'static str)>,
     /// Whether an allocation has met the limit since the last major collection.
     pub(crate) at_limit: bool,
+    /// Whether the system has ever refused memory that was within the limit.
+    refused: bool,
     /// The bytes ever handed out, the rest of the buffer among them, and those since reclaimed.
     claimed: u64,
     pub(crate) reclaimed: u64,
@@ -103,6 +105,7 @@ impl Heap {
             alarm: Arc::default(),
             due: None,
             at_limit: false,
+            refused: false,
             claimed: 0,
             reclaimed: 0,
             peak_used: 0,
@@ -151,7 +154,7 @@ impl Heap {
         // The buffer ends where the next thing to notice happens.
         let room = self.admit(bytes, 0).unwrap_or(0);
         let to_peak = self.budget.next_peak().saturating_sub(self.used());
-        let most = if self.config.stress { 0 } else { BUFFER.min(room).min(to_peak) };
+        let most = self.buffer_size().min(room).min(to_peak);
         let Range { start, end } = self.carve(bytes..bytes.max(most / WORD * WORD), false);
         self.buffer = Buffer { top: end, limit: start };
         self.check_budget(bytes);
@@ -187,12 +190,16 @@ impl Heap {
     /// Checks that there is memory for more small and large objects. Returns the room for small ones.
     fn admit(&mut self, small: usize, large: usize) -> Result<usize, Full> {
         let room = self.room(self.budget.external + large).filter(|&room| room >= small);
-        if room.is_some() && self.collector.commit(self.extent() + small + CUSHION) {
-            return room.ok_or(Full);
-        }
-        if room.is_some() {
-            // The system has refused, so the true limit is about what the heap has now.
-            self.budget.limit -= room.unwrap_or(0);
+        if let Some(room) = room {
+            let needed = self.extent() + small + CUSHION;
+            let spare = if self.refused { 0 } else { needed / 8 };
+            if self.collector.commit(needed + spare) {
+                return Ok(room);
+            }
+            // The rest of the process has taken the memory. Settle for what the heap has now, and
+            // hand back the spare, so that there is some left to collect and report with.
+            (self.budget.limit, self.refused) = (self.budget.limit - room, true);
+            self.collector.release(needed);
         }
         self.meet_limit();
         Err(Full)
@@ -206,17 +213,24 @@ impl Heap {
     /// Takes between `bytes.start` and `bytes.end` bytes. If the nursery is full they come from
     /// the space, and the objects in them are born old.
     fn carve(&mut self, bytes: Range<usize>, old: bool) -> Range<usize> {
-        let young = if old { None } else { self.collector.carve_young(bytes.clone()) };
-        let range = young.unwrap_or_else(|| {
-            let overflow = !old && self.has_nursery();
-            if overflow {
-                self.request(GcKind::Minor, "nursery full");
-            }
-            let start = self.collector.space_mut().carve(bytes.end);
-            start..start + bytes.end
-        });
-        self.claimed += range.len() as u64;
-        range
+        let room = if old { 0 } else { self.collector.young_room() };
+        let size = if bytes.start <= room { bytes.end.min(room) } else { bytes.end };
+        // Asking one buffer early means that the nursery seldom overflows.
+        if !old && self.has_nursery() && room < size + self.buffer_size() {
+            self.request(GcKind::Minor, "nursery full");
+        }
+        self.claimed += size as u64;
+        let collector = &mut self.collector;
+        let start = if size <= room {
+            collector.carve_young(size)
+        } else {
+            collector.space_mut().carve(size)
+        };
+        start..start + size
+    }
+
+    fn buffer_size(&self) -> usize {
+        if self.config.stress { 0 } else { BUFFER.min(self.config.nursery / 32) }
     }
 
     /// Gives up what is left of the buffer.

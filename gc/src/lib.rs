@@ -8,7 +8,7 @@
 //! - what is stored: `object`, `space`, `nursery`, `large`;
 //! - how it is allocated and written: `heap`, `barrier`;
 //! - the policies: `collectors`, run by `cycle` when `budget` says so;
-//! - the two algorithms that they share: `copying`, `compacting`;
+//! - the two algorithms that they share: `copying`, and `marking` with `compacting`;
 //! - tables of addresses that follow moves: `handles`, `numbering`;
 //! - the rest: `verify`, `config`, `system`.
 
@@ -22,6 +22,7 @@ mod cycle;
 mod handles;
 mod heap;
 mod large;
+mod marking;
 mod numbering;
 mod nursery;
 mod object;

@@ -51,12 +51,15 @@ impl Nursery {
         [self.eden.clone(), self.survivors.clone()]
     }
 
-    /// Takes as many of `bytes` as eden has left, or nothing if that is too few.
-    pub fn carve(&mut self, bytes: Range<usize>) -> Option<Range<usize>> {
-        let left = self.eden.start - (self.all.start + self.survivor_bytes);
-        let size = Some(left.min(bytes.end)).filter(|&size| size >= bytes.start)?;
-        self.eden.start = bump(&self.arena, size);
-        Some(self.eden.start..self.eden.start + size)
+    /// The bytes of eden that are free.
+    pub fn room(&self) -> usize {
+        self.eden.start - (self.all.start + self.survivor_bytes)
+    }
+
+    pub fn carve(&mut self, bytes: usize) -> usize {
+        assert!(bytes <= self.room());
+        self.eden.start = bump(&self.arena, bytes);
+        self.eden.start
     }
 
     /// From-space and to-space for the next collection.

@@ -69,6 +69,12 @@ impl Tag {
         self.0 as usize & Tag::MAX_WORDS
     }
 
+    /// The size in the common case, where it is in the tag and all but the header are slots.
+    #[inline(always)]
+    pub(crate) const fn plain_words(self) -> Option<usize> {
+        if self.0 as i8 > 0 { Some(self.0 as u8 as usize) } else { None }
+    }
+
     /// The first word after the header and, in a long object, the count.
     pub const fn first_slot(self) -> usize {
         1 + self.is_long() as usize
@@ -123,7 +129,7 @@ impl Header {
     /// The header after one more collection.
     #[inline(always)]
     pub(crate) const fn older(self) -> Header {
-        Header(self.0 + (((self.age() < Header::MAX_AGE) as u64) << Header::AGE_SHIFT))
+        if self.age() < Header::MAX_AGE { Header(self.0 + (1 << Header::AGE_SHIFT)) } else { self }
     }
 
     pub(crate) const fn has(self, bits: u64) -> bool {

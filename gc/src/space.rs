@@ -56,6 +56,11 @@ impl Space {
         assert!(self.commit(self.used().len() + bytes), "the heap's reserve ran out");
     }
 
+    /// Says that the space will soon grow by `bytes`.
+    pub fn expect(&mut self, bytes: usize) {
+        self.memory.prepare(self.used().len()..self.used().len() + bytes);
+    }
+
     pub fn carve(&mut self, bytes: usize) -> usize {
         self.make_room(bytes);
         self.top += bytes;

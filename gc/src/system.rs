@@ -4,19 +4,15 @@ use std::io;
 use std::ops::Range;
 
 use region::Protection;
-use sysinfo::{MemoryRefreshKind, RefreshKind, System};
+use sysinfo::{MemoryRefreshKind, Process, ProcessRefreshKind, ProcessesToUpdate, System};
 
 /// The size of a huge page, and the unit in which memory is taken and given back.
 pub const GRANULE: usize = 2 << 20;
 
 /// The bytes of memory and of address space that this process may use.
 pub fn available() -> (usize, usize) {
-    let ram = RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram());
     // Where there is no `/proc` to ask, assume a small machine.
-    let system = System::new_with_specifics(ram).ok().filter(|system| system.total_memory() > 0);
-    let memory = system.map_or(4 << 30, |system| {
-        system.cgroup_limits().map_or(system.total_memory(), |group| group.total_memory) as usize
-    });
+    let memory = physical_memory().unwrap_or(4 << 30) as usize;
     #[cfg(unix)]
     {
         let soft_limit = |resource| {
@@ -31,6 +27,16 @@ pub fn available() -> (usize, usize) {
     (memory, usize::MAX)
 }
 
+/// The machine's memory, or the limit of this process's control group if that is less.
+fn physical_memory() -> Option<u64> {
+    let (mut system, pid) = (System::new().ok()?, sysinfo::get_current_pid().ok()?);
+    system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
+    let nothing = ProcessRefreshKind::nothing().without_tasks();
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, nothing);
+    let group = system.process(pid).and_then(Process::cgroup_limits);
+    Some(group.map_or(system.total_memory(), |group| group.total_memory)).filter(|&bytes| bytes > 0)
+}
+
 /// Address space that costs no memory until it is committed.
 ///
 /// ```text
@@ -41,6 +47,8 @@ pub struct Reservation {
     _mapping: region::Allocation,
     start: usize,
     committed: usize,
+    /// The pages before this offset have been faulted in, or soon will be.
+    prepared: usize,
     size: usize,
 }
 
@@ -49,7 +57,7 @@ impl Reservation {
         let size = bytes.next_multiple_of(GRANULE);
         let mapping = region::alloc(size + GRANULE, Protection::NONE).map_err(io::Error::other)?;
         let start = (mapping.as_ptr::<u8>() as usize).next_multiple_of(GRANULE);
-        Ok(Reservation { _mapping: mapping, start, committed: 0, size })
+        Ok(Reservation { _mapping: mapping, start, committed: 0, prepared: 0, size })
     }
 
     pub fn range(&self) -> Range<usize> {
@@ -69,6 +77,17 @@ impl Reservation {
         bytes <= self.committed
     }
 
+    /// Has another thread fault in `part`, which is about to be filled. A fresh page costs more
+    /// than copying objects into it does, and this takes that cost out of the pause.
+    pub fn prepare(&mut self, part: Range<usize>) {
+        let (start, end) = (part.start.max(self.prepared), part.end.next_multiple_of(GRANULE));
+        // Committing waits for that thread's lock on the page tables, so do it in big steps.
+        if start < end && (end <= self.committed || self.commit(end + 8 * GRANULE)) {
+            self.prepared = end;
+            populate(self.start + start / GRANULE * GRANULE..self.start + end);
+        }
+    }
+
     /// Gives back the memory past the first `bytes`, which must hold all that is in use.
     pub fn release(&mut self, bytes: usize) {
         let keep = bytes.min(self.size).next_multiple_of(GRANULE);
@@ -81,7 +100,7 @@ impl Reservation {
                 unsafe { libc::madvise((self.start + keep) as _, self.committed - keep, advice) };
             }
             self.protect(keep..self.committed, Protection::NONE);
-            self.committed = keep;
+            (self.committed, self.prepared) = (keep, self.prepared.min(keep));
         }
     }
 
@@ -104,6 +123,26 @@ pub fn prefer_huge_pages(range: Range<usize>) {
     }
 }
 
+/// Faults in `range` in the background. It is only a hint, so every failure is ignored.
+fn populate(_range: Range<usize>) {
+    #[cfg(target_os = "linux")]
+    {
+        use std::sync::{LazyLock, mpsc};
+        static RANGES: LazyLock<mpsc::Sender<Range<usize>>> = LazyLock::new(|| {
+            let (sender, ranges) = mpsc::channel::<Range<usize>>();
+            let thread = std::thread::Builder::new().name("populate".into()).stack_size(64 << 10);
+            _ = thread.spawn(|| {
+                for start in ranges.into_iter().flat_map(|range| range.step_by(GRANULE)) {
+                    // SAFETY: the advice changes no contents, whatever is mapped there by now.
+                    unsafe { libc::madvise(start as _, GRANULE, libc::MADV_POPULATE_WRITE) };
+                }
+            });
+            sender
+        });
+        _ = RANGES.send(_range);
+    }
+}
+
 /// Makes `malloc` give back what was freed. Other C libraries do so unasked.
 pub fn trim_malloc() {
     // SAFETY: the call touches only free memory.
@@ -111,15 +150,4 @@ pub fn trim_malloc() {
     unsafe {
         libc::malloc_trim(0)
     };
-}
-
-/// Starts to load the cache line at `address`.
-#[inline(always)]
-pub fn prefetch(_address: usize) {
-    // SAFETY: a prefetch never faults.
-    #[cfg(target_arch = "x86_64")]
-    unsafe {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T0>(_address as *const i8);
-    }
 }

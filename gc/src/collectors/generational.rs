@@ -30,7 +30,7 @@ impl Generational {
         let mut copier = self.copier(self.promote_after);
         cycle.phase("minor roots", |cycle| copier.roots(cycle));
         cycle.phase("minor remembered set", |cycle| copier.remembered(cycle, &self.old));
-        cycle.phase("minor copy", |cycle| copier.trace(cycle));
+        cycle.phase("minor copy", |cycle| copier.trace(cycle, &self.old));
         cycle.phase("minor weak tables", |cycle| {
             self.nursery.reset(copier.finish(cycle, &mut self.old))
         });
@@ -42,15 +42,15 @@ impl Generational {
             let mut copier = self.copier(0).without_ageing();
             copier.roots(cycle);
             copier.remembered(cycle, &self.old);
-            copier.trace(cycle);
+            copier.trace(cycle, &self.old);
             self.nursery.reset(copier.finish(cycle, &mut self.old));
         });
         compacting::mark_compact(&mut self.old, cycle);
     }
 
     fn copier(&mut self, tenure: u8) -> Copier<false> {
-        let (from, free) = self.nursery.flip();
-        Copier::new(from, &self.nursery.used(), &mut self.old, Survivors { free, tenure })
+        let (from, space) = self.nursery.flip();
+        Copier::new(from, &self.nursery.used(), &mut self.old, Survivors { space, tenure })
     }
 }
 
@@ -59,6 +59,10 @@ impl Collector for Generational {
         match kind {
             GcKind::Minor => self.minor(cycle),
             GcKind::Major => self.major(cycle),
+        }
+        // A program that has just promoted much is likely to go on.
+        if cycle.promoted > 1 << 20 && std::env::var_os("NOPOP").is_none() {
+            self.old.expect(2 * cycle.promoted);
         }
     }
 
@@ -79,7 +83,11 @@ impl Collector for Generational {
         self.nursery.range()
     }
 
-    fn carve_young(&mut self, bytes: Range<usize>) -> Option<Range<usize>> {
+    fn young_room(&self) -> usize {
+        self.nursery.room()
+    }
+
+    fn carve_young(&mut self, bytes: usize) -> usize {
         self.nursery.carve(bytes)
     }
 

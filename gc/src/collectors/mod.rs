@@ -56,10 +56,14 @@ pub trait Collector {
         0..0
     }
 
-    /// The allocation path: between `bytes.start` and `bytes.end` bytes of the nursery, unless it
-    /// is full.
-    fn carve_young(&mut self, _bytes: Range<usize>) -> Option<Range<usize>> {
-        None
+    /// The allocation path: new objects go in the nursery while it has room, then in the space.
+    fn young_room(&self) -> usize {
+        0
+    }
+
+    /// Takes `bytes` of that room, and returns their address.
+    fn carve_young(&mut self, _bytes: usize) -> usize {
+        unreachable!("there is no nursery")
     }
 
     /// The parts of the nursery that hold objects.

@@ -32,7 +32,7 @@ impl Collector for Semispace {
             Survivors::default(),
         );
         cycle.phase("roots", |cycle| copier.roots(cycle));
-        cycle.phase("copy", |cycle| copier.trace(cycle));
+        cycle.phase("copy", |cycle| copier.trace(cycle, to));
         cycle.phase("weak tables", |cycle| copier.finish(cycle, to));
         self.idle.settle(from.start);
     }
