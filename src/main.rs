@@ -1,1 +1,7 @@
-fn main(){}
+//! The `glasslox` command.
+
+mod cli;
+
+fn main() {
+    std::process::exit(cli::main())
+}

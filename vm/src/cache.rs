@@ -22,7 +22,10 @@ pub const NO_TAG: Tag = Tag(0);
 pub enum Property {
     Field(Place),
     /// Storing adds a field, and gives the instance the shape `next`.
-    NewField { place: Place, next: Tag },
+    NewField {
+        place: Place,
+        next: Tag,
+    },
     Method(Member),
     Static(Member),
     /// A native method of a list, map, string or weak reference.

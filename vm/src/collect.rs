@@ -68,14 +68,19 @@ impl Vm {
         if dead.is_empty() {
             return;
         }
-        let unloaded: Vec<_> = dead.iter().map(|&class| self.classes.unload(&mut self.heap, class)).collect();
+        let unloaded: Vec<_> =
+            dead.iter().map(|&class| self.classes.unload(&mut self.heap, class)).collect();
         let is_dead = |class| dead.binary_search(&class).is_ok();
         for cache in &mut self.caches {
             cache.retain(|tag| self.classes.of(tag).is_some() || !belongs_to_class(tag));
-            cache.callees.retain(|&callee| !matches!(callee, Callee::Class(class) if is_dead(class)));
+            cache
+                .callees
+                .retain(|&callee| !matches!(callee, Callee::Class(class) if is_dead(class)));
         }
         self.shared_cache.clear();
-        self.invalidate(&|assumption| matches!(assumption, Assumption::Class(class) if is_dead(class)));
+        self.invalidate(
+            &|assumption| matches!(assumption, Assumption::Class(class) if is_dead(class)),
+        );
         self.counters.classes_unloaded += dead.len() as u64;
         unloaded.iter().for_each(|class| self.fire_unload(class));
     }

@@ -25,7 +25,8 @@ impl Observers {
 
     #[inline(always)]
     pub fn wants_calls(&self) -> bool {
-        self.wanted.contains(EventKind::FunctionEnter) || self.wanted.contains(EventKind::FunctionExit)
+        self.wanted.contains(EventKind::FunctionEnter)
+            || self.wanted.contains(EventKind::FunctionExit)
     }
 }
 
@@ -84,14 +85,23 @@ impl Vm {
         let function = self.program.function(id);
         let (name, line) = (function.qualified_name.clone(), function.line);
         let file = self.program.files[function.file as usize].name.clone();
-        self.fire(make(glasslox_events::Function { id: id.0, name: &name, file: &file, line }, &&()));
+        self.fire(make(
+            glasslox_events::Function { id: id.0, name: &name, file: &file, line },
+            &&(),
+        ));
     }
 
     /// Fires `ClassLoad` or `ClassUnload`.
-    pub(crate) fn fire_class(&mut self, kind: EventKind, id: u64, decl: crate::bytecode::ClassDeclId) {
+    pub(crate) fn fire_class(
+        &mut self,
+        kind: EventKind,
+        id: u64,
+        decl: crate::bytecode::ClassDeclId,
+    ) {
         if self.wants(kind) {
             let decl = &self.program.classes[decl.index()];
-            let (name, file) = (decl.name.clone(), self.program.files[decl.file as usize].name.clone());
+            let (name, file) =
+                (decl.name.clone(), self.program.files[decl.file as usize].name.clone());
             let class = glasslox_events::Class { id, name: &name, file: &file, line: decl.line };
             let loaded = kind == EventKind::ClassLoad;
             self.fire(if loaded { Event::ClassLoad(class) } else { Event::ClassUnload(class) });
@@ -111,7 +121,8 @@ impl Vm {
             let site = &self.heap.sites.all[index as usize];
             let (class, pc) = (site.class.name(&self.program).to_owned(), site.stack[0]);
             let line = self.program.lines[pc.index()];
-            let (object, bytes) = (glasslox_events::Address(object.to_word()), object.bytes() as u64);
+            let (object, bytes) =
+                (glasslox_events::Address(object.to_word()), object.bytes() as u64);
             self.fire_about(self.program.function_at(pc), |function, _| Event::Allocate {
                 object,
                 class: &class,

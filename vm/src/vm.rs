@@ -1,6 +1,5 @@
 //! The virtual machine: all the state of a running program, and how a run starts and ends.
 
-use std::hash::{BuildHasher, RandomState};
 use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -131,7 +130,7 @@ impl Vm {
             weak_refs: WeakRefs::default(),
             host_natives: Vec::new(),
             pinned: Vec::new(),
-            run_id: RandomState::new().hash_one(0),
+            run_id: glasslox_events::Program::new_run_id(),
             stop: None,
         }))
     }
@@ -140,7 +139,12 @@ impl Vm {
     ///
     /// # Panics
     /// If a program is running.
-    pub fn load(&mut self, file: &str, source: &str, mode: Mode) -> Result<FunctionId, Vec<CompileError>> {
+    pub fn load(
+        &mut self,
+        file: &str,
+        source: &str,
+        mode: Mode,
+    ) -> Result<FunctionId, Vec<CompileError>> {
         assert!(!self.stack.is_running(), "source cannot be loaded during a run");
         self.start();
         if let Some(compiler) = self.compiler.clone() {
@@ -196,7 +200,8 @@ impl Vm {
         assert!(!self.stack.is_running(), "a run cannot start inside another");
         self.stack.wreckage.clear();
         let result = stacker::grow(NATIVE_STACK, || {
-            self.stack.native_limit = crate::interpreter::stack_pointer() - (NATIVE_STACK - NATIVE_RESERVE);
+            self.stack.native_limit =
+                crate::interpreter::stack_pointer() - (NATIVE_STACK - NATIVE_RESERVE);
             self.interrupter.alarm.store(crate::signal::RAISED, Ordering::SeqCst);
             self.make_constants().map_err(|fault| self.raise(fault))?;
             self.run_script(script)
@@ -284,11 +289,13 @@ impl Vm {
     pub fn describe_stop(&self, stop: &Stop) -> String {
         const ENDS: usize = 10;
         let mut lines = vec![stop.message.clone()];
-        let folded = if stop.trace.len() > 10 * ENDS { ENDS..stop.trace.len() - ENDS } else { 0..0 };
+        let folded =
+            if stop.trace.len() > 10 * ENDS { ENDS..stop.trace.len() - ENDS } else { 0..0 };
         for (depth, &pc) in stop.trace.iter().enumerate() {
             if !folded.contains(&depth) {
                 let function = self.program.function(self.program.function_at(pc));
-                let call = if function.kind == crate::bytecode::FunctionKind::Script { "" } else { "()" };
+                let call =
+                    if function.kind == crate::bytecode::FunctionKind::Script { "" } else { "()" };
                 let line = self.program.lines[pc.index()];
                 lines.push(format!("[line {line}] in {}{call}", function.name));
             } else if depth == folded.start {

@@ -46,7 +46,16 @@ impl BitOr for Seen {
 
 impl fmt::Display for Seen {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let names = ["left float", "right float", "float result", "string", "object", "mixed", "fell through", "jumped"];
+        let names = [
+            "left float",
+            "right float",
+            "float result",
+            "string",
+            "object",
+            "mixed",
+            "fell through",
+            "jumped",
+        ];
         let seen = names.iter().enumerate().filter(|(bit, _)| self.0 >> bit & 1 != 0);
         f.write_str(&seen.map(|(_, name)| *name).collect::<Vec<_>>().join(", "))
     }

@@ -77,7 +77,11 @@ impl Test {
 impl fmt::Display for Test {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (not, test) = if self.0 < 0b1000 { ("", *self) } else { ("!", self.negate()) };
-        write!(f, "{not}{}", ["never", "<", "==", "<=", ">", "<>", ">=", "ordered"][test.0 as usize])
+        write!(
+            f,
+            "{not}{}",
+            ["never", "<", "==", "<=", ">", "<>", ">=", "ordered"][test.0 as usize]
+        )
     }
 }
 

@@ -17,17 +17,36 @@ impl Instr {
         match self {
             Load { .. } | GetGlobal { .. } | Jump { .. } | LoopStart { .. } | Loop { .. } => {}
             GetCapture { .. } => all(&[Reg(0)]),
-            Move { src, .. } | SetGlobal { src, .. } | DefineGlobal { src, .. } | NewCell { src, .. }
-            | Negate { src, .. } | Not { src, .. } | JumpIf { src, .. } | Return { src } | Print { src }
-            | GetCell { cell: src, .. } | AddInt { lhs: src, .. } | SubInt { lhs: src, .. }
-            | JumpCompareInt { lhs: src, .. } | JumpEqualConst { lhs: src, .. }
-            | GetProperty { object: src, .. } | GetMethod { object: src, .. }
+            Move { src, .. }
+            | SetGlobal { src, .. }
+            | DefineGlobal { src, .. }
+            | NewCell { src, .. }
+            | Negate { src, .. }
+            | Not { src, .. }
+            | JumpIf { src, .. }
+            | Return { src }
+            | Print { src }
+            | GetCell { cell: src, .. }
+            | AddInt { lhs: src, .. }
+            | SubInt { lhs: src, .. }
+            | JumpCompareInt { lhs: src, .. }
+            | JumpEqualConst { lhs: src, .. }
+            | GetProperty { object: src, .. }
+            | GetMethod { object: src, .. }
             | GetSuper { class: src, .. } => all(&[src]),
-            Add { lhs, rhs, .. } | Sub { lhs, rhs, .. } | Mul { lhs, rhs, .. } | Div { lhs, rhs, .. }
-            | Rem { lhs, rhs, .. } | Compare { lhs, rhs, .. } | Equal { lhs, rhs, .. }
-            | JumpCompare { lhs, rhs, .. } | JumpEqual { lhs, rhs, .. }
-            | SetCell { cell: lhs, src: rhs } | Append { list: lhs, src: rhs }
-            | GetIndex { object: lhs, index: rhs, .. } | SetProperty { object: lhs, src: rhs, .. }
+            Add { lhs, rhs, .. }
+            | Sub { lhs, rhs, .. }
+            | Mul { lhs, rhs, .. }
+            | Div { lhs, rhs, .. }
+            | Rem { lhs, rhs, .. }
+            | Compare { lhs, rhs, .. }
+            | Equal { lhs, rhs, .. }
+            | JumpCompare { lhs, rhs, .. }
+            | JumpEqual { lhs, rhs, .. }
+            | SetCell { cell: lhs, src: rhs }
+            | Append { list: lhs, src: rhs }
+            | GetIndex { object: lhs, index: rhs, .. }
+            | SetProperty { object: lhs, src: rhs, .. }
             | Bind { receiver: lhs, method: rhs, .. } => all(&[lhs, rhs]),
             SetIndex { object, index, src } => all(&[object, index, src]),
             NewList { first, count, .. } => all(&span(first.0, count.into())),
@@ -53,17 +72,50 @@ impl Instr {
     pub fn dst(self) -> Option<Reg> {
         use Instr::*;
         match self {
-            Move { dst, .. } | Load { dst, .. } | GetGlobal { dst, .. } | GetCapture { dst, .. }
-            | NewCell { dst, .. } | GetCell { dst, .. } | Add { dst, .. } | Sub { dst, .. }
-            | Mul { dst, .. } | Div { dst, .. } | Rem { dst, .. } | AddInt { dst, .. }
-            | SubInt { dst, .. } | Negate { dst, .. } | Not { dst, .. } | Compare { dst, .. }
-            | Equal { dst, .. } | NewList { dst, .. } | GetIndex { dst, .. } | GetProperty { dst, .. }
-            | GetMethod { callee: dst, .. } | GetSuper { dst, .. } | Bind { dst, .. } | Call { dst, .. }
-            | CallMethod { dst, .. } | Invoke { dst, .. } | Closure { dst, .. } | Class { dst, .. } => Some(dst),
-            SetGlobal { .. } | DefineGlobal { .. } | SetCell { .. } | Jump { .. } | JumpIf { .. }
-            | JumpCompare { .. } | JumpCompareInt { .. } | JumpEqual { .. } | JumpEqualConst { .. }
-            | LoopStart { .. } | Loop { .. } | Append { .. } | SetIndex { .. } | SetProperty { .. }
-            | Return { .. } | Print { .. } => None,
+            Move { dst, .. }
+            | Load { dst, .. }
+            | GetGlobal { dst, .. }
+            | GetCapture { dst, .. }
+            | NewCell { dst, .. }
+            | GetCell { dst, .. }
+            | Add { dst, .. }
+            | Sub { dst, .. }
+            | Mul { dst, .. }
+            | Div { dst, .. }
+            | Rem { dst, .. }
+            | AddInt { dst, .. }
+            | SubInt { dst, .. }
+            | Negate { dst, .. }
+            | Not { dst, .. }
+            | Compare { dst, .. }
+            | Equal { dst, .. }
+            | NewList { dst, .. }
+            | GetIndex { dst, .. }
+            | GetProperty { dst, .. }
+            | GetMethod { callee: dst, .. }
+            | GetSuper { dst, .. }
+            | Bind { dst, .. }
+            | Call { dst, .. }
+            | CallMethod { dst, .. }
+            | Invoke { dst, .. }
+            | Closure { dst, .. }
+            | Class { dst, .. } => Some(dst),
+            SetGlobal { .. }
+            | DefineGlobal { .. }
+            | SetCell { .. }
+            | Jump { .. }
+            | JumpIf { .. }
+            | JumpCompare { .. }
+            | JumpCompareInt { .. }
+            | JumpEqual { .. }
+            | JumpEqualConst { .. }
+            | LoopStart { .. }
+            | Loop { .. }
+            | Append { .. }
+            | SetIndex { .. }
+            | SetProperty { .. }
+            | Return { .. }
+            | Print { .. } => None,
         }
     }
 
@@ -71,9 +123,13 @@ impl Instr {
     pub fn target(self) -> Option<Pc> {
         use Instr::*;
         match self {
-            Jump { target } | JumpIf { target, .. } | JumpCompare { target, .. }
-            | JumpCompareInt { target, .. } | JumpEqual { target, .. }
-            | JumpEqualConst { target, .. } | Loop { start: target, .. } => Some(target),
+            Jump { target }
+            | JumpIf { target, .. }
+            | JumpCompare { target, .. }
+            | JumpCompareInt { target, .. }
+            | JumpEqual { target, .. }
+            | JumpEqualConst { target, .. }
+            | Loop { start: target, .. } => Some(target),
             _ => None,
         }
     }
@@ -82,8 +138,13 @@ impl Instr {
     pub fn cache(self) -> Option<super::CacheId> {
         use Instr::*;
         match self {
-            GetProperty { cache, .. } | SetProperty { cache, .. } | GetMethod { cache, .. } | GetSuper { cache, .. }
-            | Call { cache, .. } | CallMethod { cache, .. } | Invoke { cache, .. } => Some(cache),
+            GetProperty { cache, .. }
+            | SetProperty { cache, .. }
+            | GetMethod { cache, .. }
+            | GetSuper { cache, .. }
+            | Call { cache, .. }
+            | CallMethod { cache, .. }
+            | Invoke { cache, .. } => Some(cache),
             _ => None,
         }
     }

@@ -1,6 +1,8 @@
 //! Takes the heap graph, by a breadth-first walk from the roots.
 
-use glasslox_events::{EdgeName, GLOBALS, GraphDetail, HeapGraph, Node, NodeId, NodeKind, Refusal, TypeId};
+use glasslox_events::{
+    EdgeName, GLOBALS, GraphDetail, HeapGraph, Node, NodeId, NodeKind, Refusal, TypeId,
+};
 use glasslox_gc::{Numbering, Object, Tag};
 use rustc_hash::FxHashMap;
 
@@ -44,7 +46,8 @@ pub(super) fn take(vm: &mut Vm, detail: GraphDetail) -> Result<HeapGraph, Refusa
         walk.visit(vm, object, stable_id)?;
         if Kind::of(object.tag()) == Kind::WeakRef {
             let name = EdgeName::Internal(walk.graph.intern("target"));
-            weak_edges.push((walk.graph.push_weak_edge(name)?, vm.weak_refs.target(&vm.heap, object)));
+            weak_edges
+                .push((walk.graph.push_weak_edge(name)?, vm.weak_refs.target(&vm.heap, object)));
         }
         next += 1;
     }
@@ -59,7 +62,8 @@ pub(super) fn take(vm: &mut Vm, detail: GraphDetail) -> Result<HeapGraph, Refusa
 /// The globals, then the locals of each function that is running, then what has no name.
 fn root_groups(vm: &Vm) -> Vec<Group> {
     let globals = vm.program.globals.iter().zip(&vm.globals);
-    let globals = globals.filter_map(|(global, value)| Some((Some(global.name.clone()), value.as_object()?)));
+    let globals =
+        globals.filter_map(|(global, value)| Some((Some(global.name.clone()), value.as_object()?)));
     let mut groups: Vec<Group> = vec![(GLOBALS.into(), globals.collect())];
     let mut group_of = FxHashMap::default();
     let mut temporaries = Vec::new();
@@ -69,10 +73,13 @@ fn root_groups(vm: &Vm) -> Vec<Group> {
         for (register, value) in roots {
             let Some(object) = value.as_object() else { continue };
             let mut locals = function.locals.iter();
-            match locals.find(|local| Some(local.register) == register && local.scope.contains(&pc.0)) {
+            match locals
+                .find(|local| Some(local.register) == register && local.scope.contains(&pc.0))
+            {
                 Some(local) => {
                     let group = *group_of.entry(id).or_insert_with(|| {
-                        groups.push((format!("(locals of {})", function.qualified_name), Vec::new()));
+                        groups
+                            .push((format!("(locals of {})", function.qualified_name), Vec::new()));
                         groups.len() - 1
                     });
                     groups[group].1.push((Some(local.name.clone()), object));
@@ -84,7 +91,10 @@ fn root_groups(vm: &Vm) -> Vec<Group> {
         }
     }
     groups.push(("(temporaries)".into(), temporaries));
-    groups.push(("(handles)".into(), vm.handles().filter_map(|v| Some((None, v.as_object()?))).collect()));
+    groups.push((
+        "(handles)".into(),
+        vm.handles().filter_map(|v| Some((None, v.as_object()?))).collect(),
+    ));
     groups.retain(|(name, roots)| !roots.is_empty() || name == GLOBALS);
     groups
 }
@@ -126,17 +136,23 @@ impl Walk {
         self.graph.push_node(Node { type_id, size, site, age: header.age(), stable_id })?;
         if self.graph.detail().previews {
             match Kind::of(tag) {
-                Kind::String => self.graph.push_preview(Str::of(object.into()).expect("a string").chars())?,
-                Kind::Class => self.graph.push_preview(vm.class_name(tag).chars())?,
-                Kind::Closure => {
-                    self.graph.push_preview(vm.program.function(FunctionId(tag.index())).qualified_name.chars())?
+                Kind::String => {
+                    self.graph.push_preview(Str::of(object.into()).expect("a string").chars())?
                 }
+                Kind::Class => self.graph.push_preview(vm.class_name(tag).chars())?,
+                Kind::Closure => self.graph.push_preview(
+                    vm.program.function(FunctionId(tag.index())).qualified_name.chars(),
+                )?,
                 _ => {}
             }
         }
         let mut result = Ok(());
         let mut visit = |reference, to| {
-            let name = if self.graph.detail().edge_names { self.name(vm, reference) } else { EdgeName::Index(0) };
+            let name = if self.graph.detail().edge_names {
+                self.name(vm, reference)
+            } else {
+                EdgeName::Index(0)
+            };
             result = result.and(self.edge(to, name));
         };
         vm.references(object, &mut visit);
@@ -152,7 +168,9 @@ impl Walk {
         match reference {
             Reference::Field(name) | Reference::Static(name) | Reference::Method(name) => {
                 let text = &vm.program.symbols[name.index()];
-                EdgeName::Field(*self.field_names[name.index()].get_or_insert_with(|| graph.intern(text)))
+                EdgeName::Field(
+                    *self.field_names[name.index()].get_or_insert_with(|| graph.intern(text)),
+                )
             }
             Reference::Item(index) => EdgeName::Index(index as u32),
             Reference::Entry(key) => match (key.as_int(), Str::of(key)) {
@@ -166,12 +184,12 @@ impl Walk {
                 }
                 _ => EdgeName::Key(graph.intern(&text::to_text(vm, key).unwrap_or_default())),
             },
-            Reference::Capture(function, index) => {
-                EdgeName::Variable(graph.intern(&vm.program.function(function).captures[index].name))
-            }
-            Reference::Internal(name) => {
-                EdgeName::Internal(*self.internal_names.entry(name).or_insert_with(|| graph.intern(name)))
-            }
+            Reference::Capture(function, index) => EdgeName::Variable(
+                graph.intern(&vm.program.function(function).captures[index].name),
+            ),
+            Reference::Internal(name) => EdgeName::Internal(
+                *self.internal_names.entry(name).or_insert_with(|| graph.intern(name)),
+            ),
         }
     }
 
@@ -183,7 +201,10 @@ impl Walk {
                 Kind::Instance => {
                     let class = vm.classes.shape(tag).class;
                     let kind = NodeKind::Instance(vm.classes.all[class].serial);
-                    return *self.class_types.entry(class).or_insert_with(|| graph.add_type(vm.class_name(tag), kind));
+                    return *self
+                        .class_types
+                        .entry(class)
+                        .or_insert_with(|| graph.add_type(vm.class_name(tag), kind));
                 }
                 Kind::String => NodeKind::String,
                 Kind::Closure => NodeKind::Closure,

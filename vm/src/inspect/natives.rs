@@ -12,7 +12,8 @@ use crate::object::string::Str;
 use crate::value::Value;
 
 /// If a program names none of these, it cannot tell when its variables die.
-pub const NAMES: [&str; 7] = ["gc", "sizeOf", "deepSizeOf", "retainedSizeOf", "WeakRef", "snapshot", "heapDump"];
+pub const NAMES: [&str; 7] =
+    ["gc", "sizeOf", "deepSizeOf", "retainedSizeOf", "WeakRef", "snapshot", "heapDump"];
 
 impl Vm {
     /// Whether anyone could notice a variable that is in scope being dropped.
@@ -54,7 +55,9 @@ pub fn snapshot(vm: &mut Vm, args: &[Value]) -> Result<Value> {
 }
 
 pub fn heap_dump(vm: &mut Vm, args: &[Value]) -> Result<Value> {
-    let path = Str::of(args[0]).ok_or_else(|| Fault::error("heapDump() needs a path, as a string."))?.to_string();
+    let path = Str::of(args[0])
+        .ok_or_else(|| Fault::error("heapDump() needs a path, as a string."))?
+        .to_string();
     let write = match vm.dump_writer {
         _ if vm.io.sandbox => return Err(Fault::error("Can't write files in the sandbox.")),
         None => return Err(Fault::error("This VM was built without heap dumps.")),

@@ -28,7 +28,8 @@ impl Vm {
         }
         let counters = &self.counters;
         let functions = (0..self.program.functions.len() as u32).map(FunctionId);
-        let collector = glasslox_gc::COLLECTORS.iter().find(|(name, _)| *name == self.heap.config().collector);
+        let collector =
+            glasslox_gc::COLLECTORS.iter().find(|(name, _)| *name == self.heap.config().collector);
         Program {
             run_id: self.run_id,
             classes: self.classes.all.iter().map(|(_, class)| self.describe_class(class)).collect(),
@@ -39,11 +40,20 @@ impl Vm {
                 ("classes_unloaded", counters.classes_unloaded),
                 ("class_load_ns", counters.class_load.as_nanos() as u64),
                 ("parse_ns", counters.parse.as_nanos() as u64),
-                ("source_bytes", self.program.files.iter().map(|file| file.text.len() as u64).sum()),
+                (
+                    "source_bytes",
+                    self.program.files.iter().map(|file| file.text.len() as u64).sum(),
+                ),
                 ("functions", self.program.functions.len() as u64),
-                ("bytecode_bytes", self.program.functions.iter().map(Function::bytecode_bytes).sum()),
+                (
+                    "bytecode_bytes",
+                    self.program.functions.iter().map(Function::bytecode_bytes).sum(),
+                ),
                 ("shapes", self.classes.shapes.iter().count() as u64),
-                ("megamorphic_sites", self.caches.iter().filter(|cache| cache.megamorphic).count() as u64),
+                (
+                    "megamorphic_sites",
+                    self.caches.iter().filter(|cache| cache.megamorphic).count() as u64,
+                ),
             ],
             collector: collector.map_or("", |(name, _)| name),
             heap,
@@ -57,28 +67,40 @@ impl Vm {
     fn describe_class(&self, class: &Class) -> ClassInfo {
         let decl = &self.program.classes[class.decl.index()];
         let methods = decl.methods.iter().map(|&(_, method)| method);
-        let statics = class.statics.values().map(|cell| Value::at(cell.get().object(), cell::VALUE));
+        let statics =
+            class.statics.values().map(|cell| Value::at(cell.get().object(), cell::VALUE));
         ClassInfo {
             id: class.serial,
             name: decl.name.to_string(),
             file: self.program.files[decl.file as usize].name.to_string(),
             line: decl.line,
             superclass: class.superclass.map(|parent| self.classes.all[parent].serial),
-            methods: methods.chain(decl.statics.iter().filter_map(|&(_, method)| method)).map(|f| f.0).collect(),
+            methods: methods
+                .chain(decl.statics.iter().filter_map(|&(_, method)| method))
+                .map(|f| f.0)
+                .collect(),
             method_table: table_bytes(&class.methods) as u64,
             descriptor: self.heap.weak_get(class.object).map_or(0, |object| self.size_of(object))
                 + (size_of::<Class>() + decl.name.len()) as u64,
-            shapes: class.shapes.iter().map(|&shape| self.classes.shape(shape).bytes() as u64).sum(),
+            shapes: class
+                .shapes
+                .iter()
+                .map(|&shape| self.classes.shape(shape).bytes() as u64)
+                .sum(),
             static_table: table_bytes(&class.statics) as u64,
             statics: statics
-                .map(|value| size_of::<Value>() as u64 + value.as_object().map_or(0, |object| self.size_of(object)))
+                .map(|value| {
+                    size_of::<Value>() as u64
+                        + value.as_object().map_or(0, |object| self.size_of(object))
+                })
                 .sum(),
         }
     }
 
     fn describe_function(&self, id: FunctionId) -> FunctionInfo {
         let function = self.program.function(id);
-        let (code, code_metadata) = self.compiler.as_ref().map_or((0, 0), |compiler| compiler.code_size(id));
+        let (code, code_metadata) =
+            self.compiler.as_ref().map_or((0, 0), |compiler| compiler.code_size(id));
         let caches = function.code.clone().filter_map(|pc| self.program.op(Pc(pc)).instr.cache());
         let caches = caches.map(|cache| &self.caches[cache.index()]).map(|cache| {
             size_of::<Cache>()
@@ -89,8 +111,16 @@ impl Vm {
             + function.name.len()
             + function.qualified_name.len()
             + function.code.len() * size_of::<u32>()
-            + function.captures.iter().map(|capture| size_of::<Capture>() + capture.name.len()).sum::<usize>()
-            + function.locals.iter().map(|local| size_of::<Local>() + local.name.len()).sum::<usize>()
+            + function
+                .captures
+                .iter()
+                .map(|capture| size_of::<Capture>() + capture.name.len())
+                .sum::<usize>()
+            + function
+                .locals
+                .iter()
+                .map(|local| size_of::<Local>() + local.name.len())
+                .sum::<usize>()
             + caches.sum::<usize>();
         FunctionInfo {
             name: function.qualified_name.to_string(),

@@ -32,11 +32,14 @@ impl Vm {
     pub fn size_of(&self, object: Object) -> u64 {
         let storage = |word| Value::at(object, word).as_object().map_or(0, Object::bytes);
         let owned = match Kind::of(object.tag()) {
-            Kind::Instance if self.classes.shape(object.tag()).overflows() => shape::overflow(object).bytes(),
+            Kind::Instance if self.classes.shape(object.tag()).overflows() => {
+                shape::overflow(object).bytes()
+            }
             Kind::List => storage(list::ITEMS),
             Kind::Map => storage(map::ENTRIES) + storage(map::INDEX),
             Kind::Class => {
-                let statics = self.classes.of(object.tag()).map_or(0, |c| self.classes.all[c].statics.len());
+                let statics =
+                    self.classes.of(object.tag()).map_or(0, |c| self.classes.all[c].statics.len());
                 storage(class::MEMBERS) + statics * cell::TAG.words() * size_of::<Value>()
             }
             _ => 0,
@@ -47,7 +50,8 @@ impl Vm {
     /// Visits the objects that `object` keeps alive, apart from an instance's class.
     #[inline]
     pub fn references(&self, object: Object, mut visit: impl FnMut(Reference, Object)) {
-        let mut visit = |reference, value: Value| value.as_object().map_or((), |to| visit(reference, to));
+        let mut visit =
+            |reference, value: Value| value.as_object().map_or((), |to| visit(reference, to));
         let tag = object.tag();
         match Kind::of(tag) {
             Kind::Instance => {
@@ -67,7 +71,10 @@ impl Vm {
             }
             Kind::Closure => {
                 for (index, word) in object.slots().enumerate() {
-                    visit(Reference::Capture(FunctionId(tag.index()), index), Value::at(object, word));
+                    visit(
+                        Reference::Capture(FunctionId(tag.index()), index),
+                        Value::at(object, word),
+                    );
                 }
             }
             Kind::Bound => {
@@ -79,11 +86,17 @@ impl Vm {
                 for (&name, member) in &record.statics {
                     visit(Reference::Static(name), Value::at(member.get().object(), cell::VALUE));
                 }
-                record.methods.iter().for_each(|(&name, method)| visit(Reference::Method(name), method.get()));
+                record
+                    .methods
+                    .iter()
+                    .for_each(|(&name, method)| visit(Reference::Method(name), method.get()));
                 visit(Reference::Internal("superclass"), Value::at(object, class::SUPERCLASS));
             }
             Kind::String => {
-                visit(Reference::Internal("buffer"), string::buffer(object).map_or(Value::NIL, Value::from));
+                visit(
+                    Reference::Internal("buffer"),
+                    string::buffer(object).map_or(Value::NIL, Value::from),
+                );
             }
             _ if tag == cell::TAG => visit(Reference::Internal(""), Value::at(object, cell::VALUE)),
             _ => {}
@@ -93,7 +106,8 @@ impl Vm {
     /// The class object of an instance.
     #[inline]
     pub(super) fn class_object(&self, object: Object) -> Option<Object> {
-        let class = (Kind::of(object.tag()) == Kind::Instance).then(|| self.classes.shape(object.tag()).class)?;
+        let class = (Kind::of(object.tag()) == Kind::Instance)
+            .then(|| self.classes.shape(object.tag()).class)?;
         self.heap.weak_get(self.classes.all[class].object)
     }
 
@@ -101,7 +115,9 @@ impl Vm {
     pub fn is_data(&self, object: Object) -> bool {
         match Kind::of(object.tag()) {
             Kind::Class => false,
-            Kind::Closure => self.program.function(FunctionId(object.tag().index())).class.is_none(),
+            Kind::Closure => {
+                self.program.function(FunctionId(object.tag().index())).class.is_none()
+            }
             _ => true,
         }
     }
@@ -113,7 +129,8 @@ impl Vm {
             return Ok(self.size_of(start));
         }
         // A set, not the heap's numbering, so that the cost follows the answer and not the heap.
-        let (mut seen, mut pending, mut total) = (rustc_hash::FxHashSet::from_iter([start]), vec![start], 0);
+        let (mut seen, mut pending, mut total) =
+            (rustc_hash::FxHashSet::from_iter([start]), vec![start], 0);
         while let Some(object) = pending.pop() {
             total += self.size_of(object);
             let mut room = true;
@@ -157,7 +174,8 @@ impl Vm {
 
     /// The objects that globals, frames and the embedder hold.
     pub fn root_objects(&self) -> Vec<Object> {
-        let frames = self.frame_roots().into_iter().flat_map(|(_, roots)| roots).map(|(_, value)| value);
+        let frames =
+            self.frame_roots().into_iter().flat_map(|(_, roots)| roots).map(|(_, value)| value);
         let values = self.globals.iter().copied().chain(frames).chain(self.handles());
         values.filter_map(Value::as_object).collect()
     }

@@ -62,7 +62,10 @@ impl Op {
     #[inline(always)]
     fn floats(&self, a: Value, b: Value) -> Option<(f64, f64)> {
         let floats = (a.as_number()?, b.as_number()?);
-        self.note(Seen::LEFT_FLOAT.when(a.as_int().is_none()) | Seen::RIGHT_FLOAT.when(b.as_int().is_none()));
+        self.note(
+            Seen::LEFT_FLOAT.when(a.as_int().is_none())
+                | Seen::RIGHT_FLOAT.when(b.as_int().is_none()),
+        );
         Some(floats)
     }
 

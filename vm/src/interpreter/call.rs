@@ -39,7 +39,8 @@ impl Vm {
 
     /// Runs a function to its end, from outside the dispatch loop.
     pub(super) fn run_function(&mut self, function: FunctionId, inputs: &[Value]) -> Step<Value> {
-        let window = self.stack.reserve(self.stack.top, inputs.len()).map_err(|fault| self.raise(fault))?;
+        let window =
+            self.stack.reserve(self.stack.top, inputs.len()).map_err(|fault| self.raise(fault))?;
         window.fill(inputs);
         let floor = self.stack.frames.len();
         match self.enter(function, window)? {
@@ -79,7 +80,12 @@ impl Vm {
 
     /// Looks at the callee in `window`: runs a native, makes an instance, or unpacks a bound method.
     #[inline(always)]
-    pub(super) fn prepare_call(&mut self, cache: CacheId, window: Registers, argc: u8) -> Result<Prepared> {
+    pub(super) fn prepare_call(
+        &mut self,
+        cache: CacheId,
+        window: Registers,
+        argc: u8,
+    ) -> Result<Prepared> {
         let callee = window.get(Reg(0));
         let cache = &mut self.caches[cache.index()];
         let (closure, this) = match callee.kind() {
@@ -93,7 +99,8 @@ impl Vm {
                 return self.call_native(native, window, argc);
             }
             Kind::Bound => {
-                let [this, method] = [bound::RECEIVER, bound::METHOD].map(|i| Value::at(callee.object(), i));
+                let [this, method] =
+                    [bound::RECEIVER, bound::METHOD].map(|i| Value::at(callee.object(), i));
                 if let Some(native) = method.as_native() {
                     cache.add_callee(Callee::Other);
                     window.set_this(Reg(0), argc, this);
@@ -107,7 +114,10 @@ impl Vm {
                 cache.add_callee(Callee::Class(class));
                 let class = &self.classes.all[class];
                 let init = class.initializer.map(|init| init.get());
-                check_arity(init.map_or(0, |init| self.tiers[init.object().tag().index() as usize].arity), argc)?;
+                check_arity(
+                    init.map_or(0, |init| self.tiers[init.object().tag().index() as usize].arity),
+                    argc,
+                )?;
                 let (tag, class) = (class.root, SiteClass::Instance(class.decl));
                 let instance = self.heap.allocate_as(class, tag, tag.words())?;
                 (1..tag.words()).for_each(|word| instance.init(word, Value::NIL.bits()));
@@ -148,7 +158,8 @@ impl Vm {
         let tier = &self.tiers[function.index()];
         tier.calls.update(|calls| calls - 1);
         let (op, is_hot) = (tier.start, tier.calls.get() <= 0);
-        let registers = self.stack.reserve(window, tier.registers.into()).map_err(|fault| self.raise(fault))?;
+        let registers =
+            self.stack.reserve(window, tier.registers.into()).map_err(|fault| self.raise(fault))?;
         let frame = Frame { op, registers };
         if is_hot {
             return self.hot_call(function, frame);
@@ -185,7 +196,10 @@ impl Vm {
         self.after_allocation(frame)?;
         self.tiers[function.index()].iterations.set(POLL_INTERVAL);
         let start = self.program.pc_of(frame.op);
-        let code = self.compiler.clone().and_then(|compiler| self.pausing(frame, |vm| compiler.hot_loop(vm, start)));
+        let code = self
+            .compiler
+            .clone()
+            .and_then(|compiler| self.pausing(frame, |vm| compiler.hot_loop(vm, start)));
         self.run_compiled(code, frame)
     }
 
@@ -201,7 +215,8 @@ impl Vm {
         // The code reaches the VM by its address, so the optimiser must not think it untouched.
         std::hint::black_box(&mut *self);
         // SAFETY: the compiler made `code` for this frame's position, and gives back a value.
-        let value = unsafe { Value::from_bits((code.enter)(code.target, frame.registers.as_ptr())) };
+        let value =
+            unsafe { Value::from_bits((code.enter)(code.target, frame.registers.as_ptr())) };
         std::hint::black_box(&mut *self);
         self.stack.top = self.stack.window(top);
         if self.is_stopping() { Err(Stopped) } else { Ok(Flow::Return(value)) }

@@ -28,7 +28,9 @@ impl Vm {
         let closure = self.heap.allocate(tag, tag.first_slot() + captures.len())?;
         for (word, capture) in (tag.first_slot()..).zip(captures) {
             let value = match (capture.from, pending) {
-                (CaptureFrom::Register(register), Some((unset, value))) if register == unset => value,
+                (CaptureFrom::Register(register), Some((unset, value))) if register == unset => {
+                    value
+                }
                 (CaptureFrom::Register(register), _) => r.get(register),
                 (CaptureFrom::Word(word), _) => Value::at(r.object(Reg(0)), word as usize),
             };
@@ -54,21 +56,30 @@ impl Vm {
             return Err(Full.into());
         }
         let tag = layout::class::tag(index);
-        let members = self.heap.array_for(SiteClass::Builtin(tag), methods.len() + statics.len(), Value::NIL)?;
+        let members = self.heap.array_for(
+            SiteClass::Builtin(tag),
+            methods.len() + statics.len(),
+            Value::NIL,
+        )?;
         let object = self.heap.allocate_old(tag, tag.words())?;
         object.init(layout::class::SUPERCLASS, parent.unwrap_or(Value::NIL).bits());
         object.init(layout::class::MEMBERS, members.to_word());
-        let closure = |vm: &mut Vm, function| vm.make_closure(function, r, Some((dst, object.into())));
+        let closure =
+            |vm: &mut Vm, function| vm.make_closure(function, r, Some((dst, object.into())));
         for (slot, &(_, method)) in (array::SLOTS..).zip(&methods) {
             members.init(slot, closure(self, method)?.to_word());
         }
         for (slot, &(_, method)) in (array::SLOTS + methods.len()..).zip(&statics) {
-            let value = method.map(|method| closure(self, method)).transpose()?.map_or(Value::NIL, Value::from);
+            let value = method
+                .map(|method| closure(self, method))
+                .transpose()?
+                .map_or(Value::NIL, Value::from);
             members.init(slot, self.heap.make(cell::TAG, &[value])?.to_word());
         }
         let inherited = superclass.into_iter().flat_map(|parent| self.classes.ancestry(parent));
         let decls = inherited.map(|class| class.decl).chain([id]);
-        let fields: FxHashSet<_> = decls.flat_map(|decl| &self.program.classes[decl.index()].fields).collect();
+        let fields: FxHashSet<_> =
+            decls.flat_map(|decl| &self.program.classes[decl.index()].fields).collect();
         let declared_fields = fields.len();
         let root = self.classes.add_shape(&mut self.heap, index, declared_fields, None)?;
 
@@ -78,7 +89,9 @@ impl Vm {
             for (name, slot) in names.zip(&mut slots) {
                 let member = Member::new(&mut self.heap, Value::at(members, slot).object());
                 // Of two members with one name, the later wins.
-                table.insert(name, member).inspect(|hidden: &Member| hidden.release(&mut self.heap));
+                table
+                    .insert(name, member)
+                    .inspect(|hidden: &Member| hidden.release(&mut self.heap));
             }
             table
         };
@@ -101,7 +114,8 @@ impl Vm {
         self.heap.add_external(class.bytes() as isize);
         self.classes.all.insert(class);
         let init = self.program.symbol_ids.get("init");
-        self.classes.all[index].initializer = init.and_then(|&init| self.classes.method(index, init));
+        self.classes.all[index].initializer =
+            init.and_then(|&init| self.classes.method(index, init));
         if !self.options.unload_classes {
             self.pinned.push(self.heap.root(object.to_word()));
         }

@@ -74,7 +74,9 @@ impl Vm {
                 ($closure:expr, $callee:expr, $argc:expr) => {
                     let function = FunctionId($closure.index());
                     let tier = &self.tiers[function.index()];
-                    if tier.arity == $argc && self.stack.has_room(r.from($callee), tier.registers.into()) {
+                    if tier.arity == $argc
+                        && self.stack.has_room(r.from($callee), tier.registers.into())
+                    {
                         self.stack.frames.push(frame);
                         frame = Frame { op: tier.start, registers: r.from($callee) };
                         tier.calls.update(|calls| calls - 1);
@@ -103,7 +105,9 @@ impl Vm {
                         next!()
                     }
                 }
-                Instr::GetCapture { dst, word } => next!(dst, Value::at(r.object(Reg(0)), word as usize)),
+                Instr::GetCapture { dst, word } => {
+                    next!(dst, Value::at(r.object(Reg(0)), word as usize))
+                }
                 Instr::GetCell { dst, cell } => next!(dst, Value::at(r.object(cell), cell::VALUE)),
                 Instr::SetCell { cell, src } => {
                     self.heap.store(r.object(cell), cell::VALUE, r.get(src));
@@ -132,7 +136,9 @@ impl Vm {
                     frame.op = code.wrapping_add(target.index());
                     continue;
                 }
-                Instr::JumpIf { when, src, target } => jump!(r.get(src).is_truthy() == when, target),
+                Instr::JumpIf { when, src, target } => {
+                    jump!(r.get(src).is_truthy() == when, target)
+                }
                 Instr::JumpCompare { test, lhs, rhs, target } => {
                     if let Some(passes) = op.compare(test, r.get(lhs), r.get(rhs)) {
                         jump!(passes, target)
@@ -161,14 +167,16 @@ impl Vm {
                 }
 
                 Instr::GetIndex { dst, object, index } => {
-                    if let (Some(list), Some(index)) = (List::of(r.get(object)), r.get(index).as_int())
+                    if let (Some(list), Some(index)) =
+                        (List::of(r.get(object)), r.get(index).as_int())
                         && let Some(item) = list.get(index as usize)
                     {
                         next!(dst, item)
                     }
                 }
                 Instr::SetIndex { object, index, src } => {
-                    if let (Some(list), Some(index)) = (List::of(r.get(object)), r.get(index).as_int())
+                    if let (Some(list), Some(index)) =
+                        (List::of(r.get(object)), r.get(index).as_int())
                         && (index as usize) < list.len()
                     {
                         list.set(&mut self.heap, index as usize, r.get(src));
@@ -178,7 +186,8 @@ impl Vm {
 
                 Instr::GetProperty { dst, object, cache } => {
                     if let Some(object) = r.get(object).as_object()
-                        && let Some(Property::Field(place)) = self.caches[cache.index()].find(object.tag())
+                        && let Some(Property::Field(place)) =
+                            self.caches[cache.index()].find(object.tag())
                     {
                         next!(dst, place.get(object))
                     }
@@ -193,7 +202,8 @@ impl Vm {
                 }
                 Instr::GetMethod { callee, object, cache } => {
                     if let Some(object) = r.get(object).as_object()
-                        && let Some(Property::Method(method)) = self.caches[cache.index()].find(object.tag())
+                        && let Some(Property::Method(method)) =
+                            self.caches[cache.index()].find(object.tag())
                     {
                         r.set(Reg(callee.0 - 1), object.into());
                         next!(callee, method.get())
@@ -220,7 +230,8 @@ impl Vm {
                 }
                 Instr::Invoke { argc, callee, object, cache, .. } => {
                     if let Some(object) = r.get(object).as_object()
-                        && let Some(Property::Method(method)) = self.caches[cache.index()].find(object.tag())
+                        && let Some(Property::Method(method)) =
+                            self.caches[cache.index()].find(object.tag())
                     {
                         r.set(callee, method.get());
                         r.set_this(callee, argc, object.into());

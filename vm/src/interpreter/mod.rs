@@ -15,8 +15,8 @@ mod stack;
 mod step;
 
 pub use reentry::ResumedFrame;
-pub use stack::{FrameRoots, Stack};
 pub(crate) use stack::{Frame, Registers, stack_pointer};
+pub use stack::{FrameRoots, Stack};
 
 /// The run has ended, and `Vm::stop` says why.
 #[derive(Debug)]

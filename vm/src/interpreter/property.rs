@@ -7,10 +7,10 @@ use crate::bytecode::{CacheId, Symbol};
 use crate::cache::Property;
 use crate::fault::{Fault, Result};
 use crate::library::{NATIVES, Receiver};
+use crate::object::Kind;
 use crate::object::layout::{self, array, cell};
 use crate::object::shape::{self, Place, Shape};
 use crate::object::sites::SiteClass;
-use crate::object::Kind;
 use crate::tier::Assumption;
 use crate::value::Value;
 
@@ -20,7 +20,11 @@ const MAX_LEARNED_FIELDS: usize = 12;
 
 impl Vm {
     /// The property's value and, if that is a method, its `this`; otherwise `nil`.
-    pub(super) fn get_property(&mut self, cache: CacheId, receiver: Value) -> Result<(Value, Value)> {
+    pub(super) fn get_property(
+        &mut self,
+        cache: CacheId,
+        receiver: Value,
+    ) -> Result<(Value, Value)> {
         Ok(match self.lookup(cache, receiver, false)? {
             Property::Field(place) => (place.get(receiver.object()), Value::NIL),
             Property::Static(member) => (Value::at(member.get().object(), cell::VALUE), Value::NIL),
@@ -30,7 +34,12 @@ impl Vm {
         })
     }
 
-    pub(super) fn set_property(&mut self, cache: CacheId, receiver: Value, value: Value) -> Result<()> {
+    pub(super) fn set_property(
+        &mut self,
+        cache: CacheId,
+        receiver: Value,
+        value: Value,
+    ) -> Result<()> {
         let property = self.lookup(cache, receiver, true)?;
         let object = receiver.object();
         if let Property::NewField { place: place @ Place::Overflow(word), next } = property {
@@ -45,7 +54,12 @@ impl Vm {
 
     /// Stores, unless that may need a new overflow array.
     #[inline(always)]
-    pub(super) fn store_in_place(&mut self, object: Object, property: Property, value: Value) -> bool {
+    pub(super) fn store_in_place(
+        &mut self,
+        object: Object,
+        property: Property,
+        value: Value,
+    ) -> bool {
         let (holder, word) = match property {
             Property::Field(place) => place.slot(object),
             Property::NewField { place: Place::Inline(word), next } => {
@@ -62,7 +76,8 @@ impl Vm {
     /// Gives `instance` an overflow array that has `word`.
     fn fit_overflow(&mut self, instance: Object, word: usize) -> Result<()> {
         let shape = self.classes.shape(instance.tag());
-        let (old, last) = (shape.overflows().then(|| shape::overflow(instance)), instance.words() - 1);
+        let (old, last) =
+            (shape.overflows().then(|| shape::overflow(instance)), instance.words() - 1);
         if old.is_some_and(|old| word < old.words()) {
             return Ok(());
         }
@@ -112,7 +127,9 @@ impl Vm {
             self.shared_cache.publish(tag, name, property);
         } else {
             // Shapes that the class has outgrown are unlikely to come again.
-            let outgrown = |old: Tag| old.words() < tag.words() && self.classes.of(old) == self.classes.of(tag);
+            let outgrown = |old: Tag| {
+                old.words() < tag.words() && self.classes.of(old) == self.classes.of(tag)
+            };
             cache.retain(|old| Kind::of(old) != Kind::Instance || !outgrown(old));
             cache.add(tag, property);
         }
@@ -120,7 +137,13 @@ impl Vm {
     }
 
     /// Finds a property with no help from a cache.
-    fn resolve(&mut self, receiver: Value, tag: Tag, name: Symbol, store: bool) -> Result<Property> {
+    fn resolve(
+        &mut self,
+        receiver: Value,
+        tag: Tag,
+        name: Symbol,
+        store: bool,
+    ) -> Result<Property> {
         let found = match (Kind::of(tag), self.classes.of(tag)) {
             (Kind::Instance, Some(class)) => {
                 return match self.classes.field(tag, name) {
@@ -133,7 +156,8 @@ impl Vm {
             (_, Some(class)) => self.classes.static_cell(class, name).map(Property::Static),
             _ => Receiver::of(receiver).filter(|_| !store).and_then(|receiver| {
                 let name = &*self.program.symbols[name.index()];
-                let index = NATIVES.iter().position(|n| n.receiver == Some(receiver) && n.name == name);
+                let index =
+                    NATIVES.iter().position(|n| n.receiver == Some(receiver) && n.name == name);
                 Some(Property::Builtin(index? as u32))
             }),
         };
@@ -167,5 +191,9 @@ impl Vm {
 }
 
 fn not_an_instance(store: bool) -> Fault {
-    Fault::error(if store { "Only instances have fields." } else { "Only instances have properties." })
+    Fault::error(if store {
+        "Only instances have fields."
+    } else {
+        "Only instances have properties."
+    })
 }

@@ -40,10 +40,16 @@ impl Vm {
     }
 
     /// Calls anything. The scratch registers hold the callee, the arguments and a `this`.
-    pub fn call_value_for_compiled(&mut self, native: NativeFrame, cache: CacheId, argc: u8) -> Value {
+    pub fn call_value_for_compiled(
+        &mut self,
+        native: NativeFrame,
+        cache: CacheId,
+        argc: u8,
+    ) -> Value {
         self.beneath(native, |vm| {
             let inputs = vm.stack.scratch().first(argc as usize + 2);
-            let window = vm.stack.reserve(vm.stack.top, inputs.len()).map_err(|fault| vm.raise(fault))?;
+            let window =
+                vm.stack.reserve(vm.stack.top, inputs.len()).map_err(|fault| vm.raise(fault))?;
             window.fill(inputs);
             vm.note_site(None);
             let prepared = vm.prepare_call(cache, window, argc).or_else(|fault| {
@@ -93,7 +99,12 @@ impl Vm {
     }
 
     /// Fires the event for a function's first instruction, or else for its `Return`.
-    pub fn report_call_for_compiled(&mut self, native: NativeFrame, function: FunctionId, kind: EventKind) {
+    pub fn report_call_for_compiled(
+        &mut self,
+        native: NativeFrame,
+        function: FunctionId,
+        kind: EventKind,
+    ) {
         self.beneath(native, |vm| {
             vm.fire_call(function, kind);
             Ok(Value::NIL)
@@ -102,20 +113,27 @@ impl Vm {
 
     /// Finishes the work of a compiled frame, given as `frames`, outermost first. `announce` runs
     /// once they are in place.
-    pub fn resume(&mut self, native: NativeFrame, frames: &[ResumedFrame], announce: impl FnOnce(&mut Vm)) -> Value {
+    pub fn resume(
+        &mut self,
+        native: NativeFrame,
+        frames: &[ResumedFrame],
+        announce: impl FnOnce(&mut Vm),
+    ) -> Value {
         self.beneath(native, |vm| {
             let (floor, mut window) = (vm.stack.frames.len(), vm.stack.top);
             let (innermost, waiting) = frames.split_last().expect("a frame");
             let place = |vm: &mut Vm, resumed: &ResumedFrame, window| {
                 let size = vm.program.function(vm.program.function_at(resumed.pc)).registers;
-                let registers = vm.stack.reserve(window, size.into()).map_err(|fault| vm.raise(fault))?;
+                let registers =
+                    vm.stack.reserve(window, size.into()).map_err(|fault| vm.raise(fault))?;
                 registers.fill(&resumed.registers);
                 Ok(Frame { op: vm.program.op(resumed.pc), registers })
             };
             for resumed in waiting {
                 let frame = place(vm, resumed, window)?;
-                let (Instr::Call { callee, .. } | Instr::CallMethod { callee, .. } | Instr::Invoke { callee, .. }) =
-                    frame.op().instr
+                let (Instr::Call { callee, .. }
+                | Instr::CallMethod { callee, .. }
+                | Instr::Invoke { callee, .. }) = frame.op().instr
                 else {
                     unreachable!("only calls wait")
                 };

@@ -229,7 +229,11 @@ impl Stack {
         Registers(self.scratch_address())
     }
 
-    pub(crate) fn roots(&mut self, compiler: Option<&dyn Compiler>, visit: &mut dyn FnMut(&mut Word)) {
+    pub(crate) fn roots(
+        &mut self,
+        compiler: Option<&dyn Compiler>,
+        visit: &mut dyn FnMut(&mut Word),
+    ) {
         let waiting = self.frames.iter().map(|&frame| (frame, true));
         for (frame, waiting) in waiting.chain(self.running.map(|frame| (frame, false))) {
             for register in frame.roots(waiting) {
@@ -261,7 +265,9 @@ impl Vm {
                 (_, [outer @ .., (depth, innermost)], Some(compiler)) if *depth == frames.len() => {
                     (more, segments) = (compiler.frames(*innermost, visit), outer);
                 }
-                ([outer @ .., frame], ..) => (more, frames) = (interpreted(*frame, true, visit), outer),
+                ([outer @ .., frame], ..) => {
+                    (more, frames) = (interpreted(*frame, true, visit), outer)
+                }
                 _ => break,
             }
         }

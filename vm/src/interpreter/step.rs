@@ -8,10 +8,10 @@ use crate::Vm;
 use crate::bytecode::{Global, Instr, Op, Pc, Reg, Seen};
 use crate::fault::{Fault, FaultKind, Result};
 use crate::library::{index, text};
+use crate::object::Kind;
 use crate::object::layout::{bound, cell};
 use crate::object::list::List;
 use crate::object::string::{self, Str};
-use crate::object::Kind;
 use crate::value::Value;
 
 impl Vm {
@@ -40,7 +40,12 @@ impl Vm {
     }
 
     #[cold]
-    fn recover(&mut self, frame: Frame, fault: Fault, retried: bool) -> std::result::Result<(), Stopped> {
+    fn recover(
+        &mut self,
+        frame: Frame,
+        fault: Fault,
+        retried: bool,
+    ) -> std::result::Result<(), Stopped> {
         self.pausing(frame, |vm| {
             vm.report_allocations();
             let is_full = matches!(*fault.0, FaultKind::Full) && !retried;
@@ -84,7 +89,8 @@ impl Vm {
     /// Of an `Invoke`, this is the lookup. Of a comparison it is only the failure, since both
     /// tiers compare numbers by themselves.
     pub(super) fn step(&mut self, op: &Op, r: Registers) -> Result<()> {
-        let numbers = |result: Option<Value>| result.ok_or_else(|| Fault::error("Operands must be numbers."));
+        let numbers =
+            |result: Option<Value>| result.ok_or_else(|| Fault::error("Operands must be numbers."));
         let (dst, result) = match op.instr {
             Instr::GetGlobal { global, .. } | Instr::SetGlobal { global, .. } => {
                 return Err(self.undefined(global));
@@ -97,10 +103,18 @@ impl Vm {
 
             Instr::Add { dst, lhs, rhs } => (dst, self.add(op, r.get(lhs), r.get(rhs))?),
             Instr::AddInt { dst, lhs, rhs } => (dst, self.add(op, r.get(lhs), Value::int(rhs))?),
-            Instr::Sub { dst, lhs, rhs } => (dst, numbers(op.arithmetic::<Minus>(r.get(lhs), r.get(rhs)))?),
-            Instr::Mul { dst, lhs, rhs } => (dst, numbers(op.arithmetic::<Times>(r.get(lhs), r.get(rhs)))?),
-            Instr::Div { dst, lhs, rhs } => (dst, numbers(op.arithmetic::<Over>(r.get(lhs), r.get(rhs)))?),
-            Instr::Rem { dst, lhs, rhs } => (dst, numbers(op.arithmetic::<Modulo>(r.get(lhs), r.get(rhs)))?),
+            Instr::Sub { dst, lhs, rhs } => {
+                (dst, numbers(op.arithmetic::<Minus>(r.get(lhs), r.get(rhs)))?)
+            }
+            Instr::Mul { dst, lhs, rhs } => {
+                (dst, numbers(op.arithmetic::<Times>(r.get(lhs), r.get(rhs)))?)
+            }
+            Instr::Div { dst, lhs, rhs } => {
+                (dst, numbers(op.arithmetic::<Over>(r.get(lhs), r.get(rhs)))?)
+            }
+            Instr::Rem { dst, lhs, rhs } => {
+                (dst, numbers(op.arithmetic::<Modulo>(r.get(lhs), r.get(rhs)))?)
+            }
             Instr::Negate { .. } => return Err(Fault::error("Operand must be a number.")),
             Instr::SubInt { .. }
             | Instr::Compare { .. }
@@ -111,7 +125,9 @@ impl Vm {
                 (dst, List::new(&mut self.heap, r.from(first).first(count.into()))?.into())
             }
             Instr::Append { list, src } => {
-                return Ok(List::of(r.get(list)).expect("a literal").push(&mut self.heap, r.get(src))?);
+                return Ok(List::of(r.get(list))
+                    .expect("a literal")
+                    .push(&mut self.heap, r.get(src))?);
             }
             Instr::GetIndex { dst, object, index } => {
                 op.note_indexing(r.get(object), r.get(index));
@@ -122,10 +138,12 @@ impl Vm {
                 return index::set_index(self, r.get(object), r.get(index), r.get(src));
             }
 
-            Instr::GetProperty { dst, object, cache } => match self.get_property(cache, r.get(object))? {
-                (value, Value::NIL) => (dst, value),
-                (method, this) => (dst, self.heap.make(bound::TAG, &[this, method])?.into()),
-            },
+            Instr::GetProperty { dst, object, cache } => {
+                match self.get_property(cache, r.get(object))? {
+                    (value, Value::NIL) => (dst, value),
+                    (method, this) => (dst, self.heap.make(bound::TAG, &[this, method])?.into()),
+                }
+            }
             Instr::SetProperty { object, src, cache } => {
                 return self.set_property(cache, r.get(object), r.get(src));
             }
@@ -139,7 +157,9 @@ impl Vm {
                 r.set_this(callee, argc, this);
                 (callee, value)
             }
-            Instr::GetSuper { dst, class, cache } => (dst, self.get_super(cache, r.object(class).tag())?),
+            Instr::GetSuper { dst, class, cache } => {
+                (dst, self.get_super(cache, r.object(class).tag())?)
+            }
             Instr::Bind { dst, receiver, method } => {
                 (dst, self.heap.make(bound::TAG, &[r.get(receiver), r.get(method)])?.into())
             }
@@ -159,7 +179,8 @@ impl Vm {
             op.note(Seen::STRING);
             return Ok(string::concat(&mut self.heap, a, b)?);
         }
-        op.arithmetic::<Plus>(a, b).ok_or_else(|| Fault::error("Operands must be two numbers or two strings."))
+        op.arithmetic::<Plus>(a, b)
+            .ok_or_else(|| Fault::error("Operands must be two numbers or two strings."))
     }
 
     fn undefined(&self, global: Global) -> Fault {

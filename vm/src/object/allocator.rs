@@ -31,7 +31,12 @@ impl Allocator {
 
     /// An object of `class`, or storage for one.
     #[inline(always)]
-    pub fn allocate_as(&mut self, class: SiteClass, tag: Tag, words: usize) -> Result<Object, Full> {
+    pub fn allocate_as(
+        &mut self,
+        class: SiteClass,
+        tag: Tag,
+        words: usize,
+    ) -> Result<Object, Full> {
         let object = self.heap.allocate(Header::new(tag, 0), words)?;
         self.sites.record(class, object);
         Ok(object)
@@ -60,7 +65,12 @@ impl Allocator {
 
     /// Storage for an object of class `owner`.
     #[inline]
-    pub fn array_for(&mut self, owner: SiteClass, capacity: usize, fill: Value) -> Result<Object, Full> {
+    pub fn array_for(
+        &mut self,
+        owner: SiteClass,
+        capacity: usize,
+        fill: Value,
+    ) -> Result<Object, Full> {
         let words = capacity.saturating_add(array::SLOTS);
         let array = self.allocate_as(owner, array::TAG, words)?;
         (array::SLOTS..words).for_each(|slot| array.init(slot, fill.bits()));

@@ -195,7 +195,11 @@ impl Classes {
     pub(crate) fn unload(&mut self, heap: &mut Heap, class: u32) -> Class {
         let class = self.all.remove(class);
         heap.drop_weak(class.object);
-        class.methods.values().chain(class.statics.values()).for_each(|member| member.release(heap));
+        class
+            .methods
+            .values()
+            .chain(class.statics.values())
+            .for_each(|member| member.release(heap));
         for shape in &class.shapes {
             self.shapes.remove(shape.index());
         }

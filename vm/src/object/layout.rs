@@ -121,6 +121,10 @@ pub mod string {
     pub const CHARS_BYTE: usize = 20;
 
     pub const fn tag(flags: u32) -> Tag {
-        if flags & VIEW == 0 { Tag::new(STRING, flags, 0).raw() } else { Tag::new(STRING, flags, 4) }
+        if flags & VIEW == 0 {
+            Tag::new(STRING, flags, 0).raw()
+        } else {
+            Tag::new(STRING, flags, 4)
+        }
     }
 }

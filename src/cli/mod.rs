@@ -1,0 +1,65 @@
+//! The command line. It uses only the library's public API.
+//!
+//! A command is a module with an `Args` and a `main`, and a line in each of [`Command`] and
+//! [`main`]. Its doc comments are the text of `--help`.
+//!
+//! Reading order: `run`, `machine`, `reports`, `parse`, `console`.
+
+mod console;
+mod machine;
+mod parse;
+mod reports;
+mod run;
+
+use clap::{CommandFactory, Parser, Subcommand};
+use console::{Failure, Result};
+
+const EXAMPLES: &str = "\
+Examples:
+  glasslox program.lox -- one two                  run it; args() is [one, two]
+  glasslox --stats program.lox                     who holds the memory, and where the time went
+  glasslox --stats=gc --gc=semispace program.lox   time another collector
+  glasslox --heap-dump a.heapsnapshot program.lox  save the heap, for `analyze` or Chrome DevTools
+  glasslox --sandbox --timeout 5 --max-heap 64M --driver test.lox submission.lox
+
+A SIZE is a number of bytes, or like 512K, 64M, 64MB or 1.5G, in powers of 1024.
+GLASSLOX_LOG=debug logs collections and compilations; it takes any `tracing` filter.
+
+Exit codes: 64 wrong usage, 65 compile error, 70 runtime error or limit, 74 a file could not be
+read or written, 130 Ctrl-C, or what the program gave to exit().";
+
+/// Runs Lox programs on a JIT and a moving heap, and shows what both are doing.
+#[derive(Parser)]
+#[command(version, args_conflicts_with_subcommands = true, args_override_self = true)]
+#[command(disable_help_subcommand = true, after_help = EXAMPLES)]
+#[command(
+    override_usage = "glasslox [run] [OPTIONS] FILE [-- ARGS...]\n       glasslox COMMAND ..."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    run: run::Args,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run a program (the default)
+    #[command(after_help = EXAMPLES)]
+    Run(Box<run::Args>),
+}
+
+/// Does what the process's arguments say, and gives its exit code.
+pub fn main() -> i32 {
+    let result = match Cli::try_parse() {
+        Ok(Cli { command: None, run }) if run.file.is_none() => {
+            Err(Failure::usage(Cli::command().render_help().to_string().trim_end()))
+        }
+        Ok(Cli { command, run }) => match command.unwrap_or(Command::Run(Box::new(run))) {
+            Command::Run(args) => run::main(&args),
+        },
+        Err(error) if error.use_stderr() => Err(Failure::usage(error.to_string().trim_end())),
+        Err(help) => console::print(&help.to_string()).map(|()| 0),
+    };
+    result.unwrap_or_else(Failure::report)
+}

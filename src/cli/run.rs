@@ -1,0 +1,111 @@
+//! `glasslox run`: one program, perhaps its driver, then the reports.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use glasslox::{Error, Interrupter, Lox, MAX_SOURCE_BYTES, Outcome, stats};
+
+use super::console::{self, Failure, Result};
+use super::machine::Machine;
+use super::reports::Reports;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The program, or - for standard input
+    pub file: Option<PathBuf>,
+    /// What args() returns
+    #[arg(last = true)]
+    args: Vec<String>,
+    /// Run FILE after the program, with its globals but the original library
+    #[arg(long, value_name = "FILE")]
+    driver: Option<PathBuf>,
+    #[command(flatten)]
+    reports: Reports,
+    #[command(flatten)]
+    machine: Machine,
+}
+
+pub fn main(args: &Args) -> Result<i32> {
+    let file = args.file.as_deref().ok_or_else(|| Failure::usage("Name a FILE to run."))?;
+    let program = Source::read(file)?;
+    let driver = args.driver.as_deref().map(Source::read).transpose()?;
+    check_outputs(args.file.iter().chain(&args.driver), args.reports.files())?;
+
+    let (builder, stats) = args.reports.attach(Lox::builder().args(&args.args));
+    let mut lox = args.machine.build(builder)?;
+    stop_at_ctrl_c(lox.interrupter());
+
+    let started = Instant::now();
+    let result = lox.run(&program.name, program.bytes).and_then(|()| {
+        let Some(driver) = driver else { return Ok(()) };
+        lox.set_timeout(args.machine.timeout().map(|all| all.saturating_sub(started.elapsed())));
+        lox.run_driver(&driver.name, driver.bytes)
+    });
+    let outcome = result.map_or_else(|error| explain(&error), |()| Outcome::Ok);
+    lox.finish(outcome);
+    // The system takes the memory back faster than we could give it.
+    std::mem::forget(lox);
+
+    let written = stats.iter().flat_map(|stats| args.reports.write(stats, &args.machine));
+    let failed = written.filter_map(Result::err).map(Failure::report).max();
+    Ok(failed.filter(|_| outcome.exit_code() == 0).unwrap_or(outcome.exit_code()))
+}
+
+/// Tells the user why the run ended, unless it was the program's own wish.
+fn explain(error: &Error) -> Outcome {
+    if !matches!(error.outcome(), Outcome::Exit(_)) {
+        console::warn(error);
+    }
+    error.outcome()
+}
+
+pub struct Source {
+    pub name: String,
+    pub bytes: Vec<u8>,
+}
+
+impl Source {
+    /// Reads a file, or standard input for `-`, but no more than it takes to see that it is too long.
+    pub fn read(path: &Path) -> Result<Source> {
+        let (mut bytes, most) = (Vec::new(), MAX_SOURCE_BYTES as u64 + 1);
+        let (name, read) = match path.to_string_lossy() {
+            name if name == "-" => ("stdin".into(), io::stdin().take(most).read_to_end(&mut bytes)),
+            name => (name, File::open(path).and_then(|f| f.take(most).read_to_end(&mut bytes))),
+        };
+        read.map_err(|error| Failure::io(format!("Could not open file {name:?}: {error}.")))?;
+        Ok(Source { name: name.into_owned(), bytes })
+    }
+}
+
+/// Refuses, before any work is done, an output that cannot be written or would replace an input.
+pub fn check_outputs<'a>(
+    inputs: impl Iterator<Item = &'a PathBuf> + Clone,
+    outputs: impl Iterator<Item = &'a PathBuf>,
+) -> Result<()> {
+    let real = |path| fs::canonicalize(path).ok().filter(|path| path.is_file());
+    for output in outputs {
+        if real(output).is_some() && inputs.clone().any(|input| real(input) == real(output)) {
+            return Err(Failure::usage(format!(
+                "{output:?} is an input, so it cannot be an output."
+            )));
+        }
+        stats::check_writable(output)?;
+    }
+    Ok(())
+}
+
+/// Makes Ctrl-C end the program, so that its reports are still written. A later one ends those too.
+fn stop_at_ctrl_c(interrupter: Interrupter) {
+    // Tools such as `timeout` send one signal twice: to the process, and to its group.
+    const ECHO: Duration = Duration::from_millis(250);
+    let mut first = None;
+    // With no handler, Ctrl-C still ends the process.
+    _ = ctrlc::set_handler(move || {
+        if first.get_or_insert_with(Instant::now).elapsed() > ECHO {
+            std::process::exit(Outcome::Interrupted.exit_code());
+        }
+        interrupter.interrupt();
+    });
+}
