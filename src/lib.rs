@@ -35,6 +35,7 @@
 mod builder;
 mod capture;
 mod error;
+mod introspect;
 pub mod jit;
 mod lox;
 mod native;

@@ -5,14 +5,22 @@
 //!
 //! Reading order: `run`, `machine`, `reports`, `parse`, `console`.
 
+mod analyze;
 mod console;
+mod diagnostics;
+mod diff;
+mod extensions;
 mod machine;
+mod page;
 mod parse;
+mod playground;
+mod profiles;
+mod repl;
 mod reports;
 mod run;
 
-use clap::{CommandFactory, Parser, Subcommand};
-use console::{Failure, Result};
+use clap::{Parser, Subcommand};
+use console::Failure;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -47,16 +55,26 @@ enum Command {
     /// Run a program (the default)
     #[command(after_help = EXAMPLES)]
     Run(Box<run::Args>),
+    /// Print the heap tables for a saved .heapsnapshot, ours or node's
+    Analyze(analyze::Args),
+    /// Show what grew between two snapshots, and who holds it
+    Diff(diff::Args),
+    /// List the functions and events that a profiler can use
+    Extensions(extensions::Args),
+    /// Serve the editor, lessons and report to your browser
+    Playground(playground::Args),
 }
 
 /// Does what the process's arguments say, and gives its exit code.
 pub fn main() -> i32 {
     let result = match Cli::try_parse() {
-        Ok(Cli { command: None, run }) if run.file.is_none() => {
-            Err(Failure::usage(Cli::command().render_help().to_string().trim_end()))
-        }
+        Ok(Cli { command: None, run }) if run.file.is_none() => repl::main(&run),
         Ok(Cli { command, run }) => match command.unwrap_or(Command::Run(Box::new(run))) {
             Command::Run(args) => run::main(&args),
+            Command::Analyze(args) => analyze::main(&args),
+            Command::Diff(args) => diff::main(&args),
+            Command::Extensions(args) => extensions::main(&args),
+            Command::Playground(args) => playground::main(&args),
         },
         Err(error) if error.use_stderr() => Err(Failure::usage(error.to_string().trim_end())),
         Err(help) => console::print(&help.to_string()).map(|()| 0),

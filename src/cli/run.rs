@@ -7,8 +7,11 @@ use std::time::{Duration, Instant};
 
 use glasslox::{Error, Interrupter, Lox, MAX_SOURCE_BYTES, Outcome, stats};
 
-use super::console::{self, Failure, Result};
+use super::console::{Failure, Result};
+use super::diagnostics;
 use super::machine::Machine;
+use super::page::Page;
+use super::profiles::Profiles;
 use super::reports::Reports;
 
 #[derive(clap::Args)]
@@ -17,24 +20,30 @@ pub struct Args {
     pub file: Option<PathBuf>,
     /// What args() returns
     #[arg(last = true)]
-    args: Vec<String>,
+    pub args: Vec<String>,
     /// Run FILE after the program, with its globals but the original library
     #[arg(long, value_name = "FILE")]
     driver: Option<PathBuf>,
     #[command(flatten)]
-    reports: Reports,
+    pub reports: Reports,
     #[command(flatten)]
-    machine: Machine,
+    pub page: Page,
+    #[command(flatten)]
+    pub profiles: Profiles,
+    #[command(flatten)]
+    pub machine: Machine,
 }
 
 pub fn main(args: &Args) -> Result<i32> {
     let file = args.file.as_deref().ok_or_else(|| Failure::usage("Name a FILE to run."))?;
     let program = Source::read(file)?;
     let driver = args.driver.as_deref().map(Source::read).transpose()?;
-    check_outputs(args.file.iter().chain(&args.driver), args.reports.files())?;
+    let outputs = args.reports.files().chain(args.page.files());
+    check_outputs(args.file.iter().chain(&args.driver), outputs)?;
 
     let (builder, stats) = args.reports.attach(Lox::builder().args(&args.args));
-    let mut lox = args.machine.build(builder)?;
+    let (builder, page) = args.page.attach(builder, args);
+    let mut lox = args.machine.build(args.profiles.attach(builder)?)?;
     stop_at_ctrl_c(lox.interrupter());
 
     let started = Instant::now();
@@ -43,20 +52,21 @@ pub fn main(args: &Args) -> Result<i32> {
         lox.set_timeout(args.machine.timeout().map(|all| all.saturating_sub(started.elapsed())));
         lox.run_driver(&driver.name, driver.bytes)
     });
-    let outcome = result.map_or_else(|error| explain(&error), |()| Outcome::Ok);
+    let outcome = result.map_or_else(|error| explain(&lox, &error), |()| Outcome::Ok);
     lox.finish(outcome);
+    let page = page.map(|page| page.write(&mut lox, args));
     // The system takes the memory back faster than we could give it.
     std::mem::forget(lox);
 
     let written = stats.iter().flat_map(|stats| args.reports.write(stats, &args.machine));
-    let failed = written.filter_map(Result::err).map(Failure::report).max();
+    let failed = written.chain(page).filter_map(Result::err).map(Failure::report).max();
     Ok(failed.filter(|_| outcome.exit_code() == 0).unwrap_or(outcome.exit_code()))
 }
 
 /// Tells the user why the run ended, unless it was the program's own wish.
-fn explain(error: &Error) -> Outcome {
+fn explain(lox: &Lox, error: &Error) -> Outcome {
     if !matches!(error.outcome(), Outcome::Exit(_)) {
-        console::warn(error);
+        diagnostics::show(lox, error);
     }
     error.outcome()
 }
@@ -97,7 +107,7 @@ pub fn check_outputs<'a>(
 }
 
 /// Makes Ctrl-C end the program, so that its reports are still written. A later one ends those too.
-fn stop_at_ctrl_c(interrupter: Interrupter) {
+pub fn stop_at_ctrl_c(interrupter: Interrupter) {
     // Tools such as `timeout` send one signal twice: to the process, and to its group.
     const ECHO: Duration = Duration::from_millis(250);
     let mut first = None;

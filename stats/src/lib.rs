@@ -28,6 +28,7 @@
 mod diff;
 mod files;
 mod heap;
+pub mod html;
 mod inspect;
 mod listener;
 mod report;

@@ -1,0 +1,1 @@
+//! What a REPL or a diagnostic needs to know of a runtime.
