@@ -1,8 +1,44 @@
-use super::console::{Failure, Result};
+//! `glasslox diff`: what grew between two snapshots.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use glasslox::stats::{Diff, units};
+
+use super::analyze::read;
+use super::console::{self, Failure, Result};
+use super::parse;
+use super::reports::terminal::{self, busy};
+use super::run::check_outputs;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// The earlier .heapsnapshot
+    before: PathBuf,
+    /// The later one
+    after: PathBuf,
+    /// Exit with 1 if the heap grew by more than SIZE
+    #[arg(long, value_name = "SIZE", value_parser = parse::size)]
+    fail_over: Option<usize>,
+    /// The rows to show
+    #[arg(long, value_name = "N", default_value = "10")]
+    top: NonZeroUsize,
+    /// Write every row, as JSON
+    #[arg(long, value_name = "FILE")]
+    stats_json: Option<PathBuf>,
+}
 
-pub fn main(_: &Args) -> Result<i32> {
-    Err(Failure::usage("This command is not written yet."))
+pub fn main(args: &Args) -> Result<i32> {
+    check_outputs([&args.before, &args.after].into_iter(), args.stats_json.iter())?;
+    let (before, after) = (read(&args.before)?, read(&args.after)?);
+    let diff = busy("Comparing", || Diff::new(&before, &after))
+        .map_err(|refusal| Failure::runtime(format!("Cannot compare these heaps: {refusal}.")))?;
+    args.stats_json.iter().try_for_each(|path| diff.write_json(path))?;
+    console::print(&diff.text(terminal::stdout(args.top)))?;
+
+    let passed = args.fail_over.map(|bytes| bytes as u64).filter(|&bytes| diff.exceeds(bytes));
+    if let Some(limit) = passed {
+        console::warn(format!("The heap grew by more than {}.", units::size(limit)));
+    }
+    Ok(passed.is_some().into())
 }

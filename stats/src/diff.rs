@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
 use crate::heap::{Classes, Holders, full_name};
-use crate::text::Page;
+use crate::text::{Layout, Page};
 use crate::units::{count, signed, size};
 use crate::{FileError, Heap, JSON_VERSION, ObjectRow, files};
 
@@ -92,8 +92,8 @@ impl Diff {
         u64::try_from(self.bytes_delta).is_ok_and(|growth| growth > bytes)
     }
 
-    pub fn text(&self, top: usize) -> String {
-        let mut page = Page::new(top);
+    pub fn text(&self, layout: impl Into<Layout>) -> String {
+        let mut page = Page::new(layout);
         page.heading("What grew");
         page.say(match self.same_run {
             true => "Both dumps are of one run, so objects are matched by identity.",

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use glasslox_events::{EdgeId, HeapGraph, NodeId, NodeKind, Refusal};
 
 use crate::heap::{Classes, Holders, Paths, Subscripts, spell_edge};
-use crate::text::Page;
+use crate::text::{Layout, Page};
 use crate::units::{count, percent, plural, printable, size};
 use crate::{DominatorTree, Heap, ObjectRow};
 
@@ -13,8 +13,8 @@ use crate::{DominatorTree, Heap, ObjectRow};
 const REFERENCES: usize = 4;
 
 impl Heap {
-    /// The `top` objects of a class that retain the most, as text. The error is a sentence.
-    pub fn list(&self, class: &str, top: usize) -> Result<String, String> {
+    /// The objects of a class that retain the most, as text. The error is a sentence.
+    pub fn list(&self, class: &str, layout: impl Into<Layout>) -> Result<String, String> {
         let (graph, classes) = (&self.graph, self.classes());
         let wanted = self.find_class(&classes, class)?;
         let tree = DominatorTree::new(graph).map_err(sentence)?;
@@ -22,7 +22,7 @@ impl Heap {
         let mut places: Vec<_> = tree.places().filter(|&at| is_wanted(tree.node(at))).collect();
         places.sort_unstable_by_key(|&at| (Reverse(tree.retained(at)), self.id(tree.node(at))));
 
-        let mut page = Page::new(top);
+        let mut page = Page::new(layout);
         page.heading(&format!("{class}: {}", plural(places.len() as u64, "object")));
         let rows = places.iter().map(|&place| {
             let node = tree.node(place);
@@ -52,8 +52,8 @@ impl Heap {
     }
 
     /// Who holds the object with an id (`17` or `@17`), or the objects of a class, as text.
-    pub fn why(&self, target: &str, top: usize) -> Result<String, String> {
-        let mut page = Page::new(top);
+    pub fn why(&self, target: &str, layout: impl Into<Layout>) -> Result<String, String> {
+        let mut page = Page::new(layout);
         page.heading(&format!("Why {target} is alive"));
         if let Ok(id) = target.trim_start_matches('@').parse::<u64>() {
             let node = self.graph.nodes().skip(1).find(|&node| u64::from(self.id(node)) == id);

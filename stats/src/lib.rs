@@ -40,5 +40,5 @@ pub use files::{DumpFormat, FileError, Trace, check_writable, write_dump, write_
 pub use heap::{DominatorTree, Heap};
 pub use listener::{HeapAt, Options, Stats};
 pub use report::*;
-pub use text::{Table, units};
+pub use text::{Layout, Table, units};
 pub use timeline::*;

@@ -100,7 +100,7 @@ pub fn classes(report: &Report, page: &mut Page) {
     page.say(
         "footprint: the bytes of its instances. own cost: the class itself, which in bytes is:",
     );
-    let rows = classes.iter().take(page.top).map(|row| {
+    let rows = classes.iter().take(page.layout.top).map(|row| {
         let parts = [row.descriptor, row.shapes, row.method_table, row.static_table, row.statics];
         let [a, b, c, d, e] = parts.map(count);
         let [f, g, h] = [row.method_bytes, row.code_bytes, row.methods].map(count);
@@ -145,7 +145,7 @@ pub fn growth(report: &Report, page: &mut Page) {
         return;
     }
     page.heading("Growth between marks");
-    let first = marks.len().saturating_sub(page.top);
+    let first = marks.len().saturating_sub(page.layout.top);
     if first > 0 || report.snapshots_thinned {
         let thinned = if report.snapshots_thinned { ", thinned evenly from more" } else { "" };
         let (shown, all) = (marks.len() - first, plural(marks.len() as u64, "mark"));

@@ -10,6 +10,7 @@ pub mod units;
 use std::str::FromStr;
 
 use crate::Report;
+pub use page::Layout;
 pub(crate) use page::Page;
 use units::{plural, size, time};
 
@@ -52,9 +53,9 @@ impl FromStr for Table {
 }
 
 impl Report {
-    /// The given tables, each cut to `top` rows, then the growth between marks if there are any.
-    pub fn text(&self, tables: &[Table], top: usize) -> String {
-        let mut page = Page::new(top);
+    /// The given tables, then the growth between marks if there are any.
+    pub fn text(&self, tables: &[Table], layout: impl Into<Layout>) -> String {
+        let mut page = Page::new(layout);
         self.summary(&mut page);
         if self.run.outcome == "compile_error" {
             return page.text;

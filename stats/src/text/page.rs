@@ -1,27 +1,48 @@
 //! Headings, paragraphs and columns. All text reaches a terminal through here, and is escaped.
 
-use unicode_width::UnicodeWidthStr;
+use textwrap::core::display_width;
 
 use super::units::{count, printable};
 
-const WIDTH: usize = 100;
+/// Paragraphs are hard to read when wider than this.
+const PROSE: usize = 100;
 /// The characters shown of a cell. The last column may hold a path, and gets three times as many.
 const CELL: usize = 60;
+/// A column of text is not squeezed below this.
+const NARROWEST: usize = 12;
+const GUTTER: &str = "  ";
+
+/// How much text to show, and how. A number converts to plain text with that many rows.
+#[derive(Clone, Copy, Debug)]
+pub struct Layout {
+    /// The number of rows shown of each table.
+    pub top: usize,
+    /// The terminal's columns. The cells of a wider table are wrapped.
+    pub width: Option<usize>,
+    /// Whether headings are set off with ANSI escapes.
+    pub styled: bool,
+}
+
+impl From<usize> for Layout {
+    fn from(top: usize) -> Self {
+        Self { top, width: None, styled: false }
+    }
+}
 
 pub(crate) struct Page {
     pub text: String,
-    /// The number of rows shown of each table.
-    pub top: usize,
+    pub layout: Layout,
 }
 
 impl Page {
-    pub fn new(top: usize) -> Self {
-        Self { text: String::new(), top }
+    pub fn new(layout: impl Into<Layout>) -> Self {
+        Self { text: String::new(), layout: layout.into() }
     }
 
     pub fn heading(&mut self, title: &str) {
         self.gap();
-        self.text += &format!("== {} ==\n", clip(title, 3 * CELL));
+        let (bold, plain) = if self.layout.styled { ("\x1b[1m", "\x1b[0m") } else { ("", "") };
+        self.text += &format!("{bold}== {} =={plain}\n", clip(title, 3 * CELL));
     }
 
     pub fn gap(&mut self) {
@@ -32,17 +53,8 @@ impl Page {
 
     /// Adds a paragraph, wrapped.
     pub fn say(&mut self, paragraph: &str) {
-        let mut column = 0;
-        for word in printable(paragraph).split(' ') {
-            if column > 0 {
-                let fits = column + word.width() <= WIDTH;
-                self.text.push(if fits { ' ' } else { '\n' });
-                column *= usize::from(fits);
-            }
-            self.text += word;
-            column += word.width() + 1;
-        }
-        self.text.push('\n');
+        let width = self.layout.width.unwrap_or(PROSE).min(PROSE);
+        self.text += &(wrap(&printable(paragraph), width).join("\n") + "\n");
     }
 
     /// Adds the first `top` rows, and says how many more there are.
@@ -51,39 +63,79 @@ impl Page {
         headers: [&str; N],
         rows: impl ExactSizeIterator<Item = [String; N]>,
     ) {
-        let hidden = rows.len().saturating_sub(self.top);
-        self.whole_table(headers, rows.take(self.top));
+        let hidden = rows.len().saturating_sub(self.layout.top);
+        self.whole_table(headers, rows.take(self.layout.top));
         if hidden > 0 {
             self.text += &format!("  … and {} more (--top N)\n", count(hidden as u64));
         }
     }
 
-    /// A header that starts with `<` aligns its column left. A column with no text is left out.
+    /// A header that starts with `<` marks a column of text, which is aligned left. A column with
+    /// nothing in it is left out.
     pub fn whole_table<const N: usize>(
         &mut self,
         headers: [&str; N],
         rows: impl Iterator<Item = [String; N]>,
     ) {
         let limit = |column| if column == N - 1 { 3 * CELL } else { CELL };
-        let mut lines = vec![headers.map(|header| header.trim_start_matches('<').to_owned())];
-        lines.extend(rows.map(|row| std::array::from_fn(|at| clip(&row[at], limit(at)))));
-        let used = (0..N).filter(|&at| lines[1..].iter().any(|line| !line[at].is_empty()));
-        let widest = |at: usize| lines.iter().map(|line| line[at].width()).max().unwrap_or(0);
-        let columns: Vec<_> = used.map(|at| (at, widest(at))).collect();
-        for line in lines.iter().filter(|_| !columns.is_empty()) {
-            for &(at, width) in &columns {
-                let (cell, padding) = (line[at].as_str(), " ".repeat(width - line[at].width()));
-                let left = headers[at].starts_with('<');
-                self.text.extend(if left {
-                    ["  ", cell, &padding]
-                } else {
-                    ["  ", &padding, cell]
+        let rows: Vec<[String; N]> =
+            rows.map(|row| std::array::from_fn(|at| clip(&row[at], limit(at)))).collect();
+        let column = |at| Column::new(at, headers[at], rows.iter().map(|row| &*row[at]));
+        let mut columns: Vec<_> = (0..N).filter_map(column).collect();
+        squeeze(&mut columns, self.layout.width.unwrap_or(usize::MAX));
+        self.row(&columns, &headers.map(|header| header.trim_start_matches('<').to_owned()));
+        rows.iter().for_each(|row| self.row(&columns, row));
+    }
+
+    fn row(&mut self, columns: &[Column], row: &[String]) {
+        let cells: Vec<_> = columns.iter().map(|c| wrap(&row[c.at], c.width)).collect();
+        for line in 0..cells.iter().map(Vec::len).max().unwrap_or(0) {
+            for (column, cell) in columns.iter().zip(&cells) {
+                let text = cell.get(line).map_or("", |text| text);
+                let padding = " ".repeat(column.width.saturating_sub(display_width(text)));
+                self.text.extend(match column.is_text {
+                    true => [GUTTER, text, &padding],
+                    false => [GUTTER, &padding, text],
                 });
             }
             self.text.truncate(self.text.trim_end_matches(' ').len());
             self.text.push('\n');
         }
     }
+}
+
+struct Column {
+    at: usize,
+    is_text: bool,
+    width: usize,
+    /// Numbers, and the words of a header, are never broken.
+    least: usize,
+}
+
+impl Column {
+    fn new<'a>(at: usize, header: &str, cells: impl Iterator<Item = &'a str>) -> Option<Self> {
+        let widest = cells.map(display_width).max().filter(|&widest| widest > 0)?;
+        let (is_text, header) = (header.starts_with('<'), header.trim_start_matches('<'));
+        let least = if is_text { widest.min(NARROWEST) } else { widest };
+        let least = header.split(' ').map(str::len).fold(least, usize::max);
+        Some(Self { at, is_text, width: widest.max(header.len()), least })
+    }
+}
+
+/// Narrows the widest column that can still give, until they all fit or none can.
+fn squeeze(columns: &mut [Column], room: usize) {
+    let needed: usize = columns.iter().map(|column| GUTTER.len() + column.width).sum();
+    for _ in room..needed {
+        let slack = columns.iter_mut().filter(|column| column.width > column.least);
+        let Some(widest) = slack.max_by_key(|column| column.width) else { return };
+        widest.width -= 1;
+    }
+}
+
+fn wrap(text: &str, width: usize) -> Vec<std::borrow::Cow<'_, str>> {
+    // Options such as `--stats-at` stay in one piece.
+    let whole_words = textwrap::WordSplitter::NoHyphenation;
+    textwrap::wrap(text, textwrap::Options::new(width).word_splitter(whole_words))
 }
 
 /// Cuts the middle out of long text, since both ends of a path or a file name matter.
