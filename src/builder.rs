@@ -6,7 +6,9 @@ use std::time::Duration;
 use glasslox_vm::io::Io;
 use glasslox_vm::{Options, Vm};
 
-use crate::{HeapConfig, Lox, Profiler, jit};
+use crate::events::EventSet;
+use crate::profilers::Spans;
+use crate::{HeapConfig, Lox, Profiler, jit, stats};
 
 /// Builds a [`Lox`]. The defaults are those of the `glasslox` command.
 ///
@@ -133,11 +135,19 @@ impl Builder {
     }
 
     /// Fails if there is no such collector, or no memory for the heap.
+    ///
+    /// The `tracing` subscriber in force now decides which events will also go to `tracing`.
     pub fn build(mut self) -> io::Result<Lox> {
         self.options.site_depth = if self.track_sites { self.site_depth } else { 0 };
         let mut vm = Vm::new(self.heap, self.options)?;
         vm.io = self.io;
         vm.heap.collect_often(self.collect_often);
+        vm.dump_writer = Some(|path, graph, program| {
+            stats::write_dump(path, graph, program).map_err(io::Error::other)
+        });
+        if Spans::default().interests() != EventSet::default() {
+            vm.attach(Box::new(Spans::default()));
+        }
         self.profilers.into_iter().for_each(|profiler| vm.attach(profiler));
         let jit = jit::Installed::new(&mut vm, self.jit);
         Ok(Lox { vm, jit, timeout: self.timeout, site_depth: self.site_depth })

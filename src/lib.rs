@@ -39,6 +39,7 @@ mod introspect;
 pub mod jit;
 mod lox;
 mod native;
+pub mod profilers;
 mod value;
 
 pub use builder::Builder;

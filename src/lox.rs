@@ -9,6 +9,7 @@ use glasslox_vm::Vm;
 use glasslox_vm::compiler::Mode;
 use glasslox_vm::library::NATIVES;
 
+use crate::events::{GraphDetail, HeapGraph, Program, Refusal, Runtime};
 use crate::{Builder, Error, Interrupter, MAX_SOURCE_BYTES, Outcome, Value, jit};
 
 /// One Lox runtime: a heap, its globals, and the code loaded so far. It stays usable after any
@@ -67,6 +68,16 @@ impl Lox {
     /// The value of a global variable, if one of this name has been defined.
     pub fn global(&self, name: &str) -> Option<Value<'_>> {
         self.vm.global(name).map(|raw| Value::new(&self.vm, raw))
+    }
+
+    /// The classes, functions, allocation sites and counters, as they stand.
+    pub fn program(&mut self) -> Program {
+        self.vm.program().expect("no collection is under way")
+    }
+
+    /// Every reachable object and reference. Fails only if there is no memory for the graph.
+    pub fn heap_graph(&mut self, detail: GraphDetail) -> Result<HeapGraph, Refusal> {
+        self.vm.heap_graph(detail)
     }
 
     /// Runs a full collection.

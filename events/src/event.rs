@@ -1,5 +1,6 @@
 //! The events, and sets of them to subscribe to.
 
+use std::fmt;
 use std::time::Duration;
 
 /// Something that happened in the runtime. Events arrive on the program's thread, in order.
@@ -46,6 +47,12 @@ pub enum Event<'a> {
 /// Where an object is, until a collection moves it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Address(pub u64);
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:#x}", self.0)
+    }
+}
 
 /// The kinds of [`Event`], each of which is subscribed to separately.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

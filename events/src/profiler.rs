@@ -9,6 +9,12 @@ pub trait Profiler {
     /// The events to deliver. Asked once, when the profiler is attached.
     fn interests(&self) -> EventSet;
 
+    /// Whether it may look at roots or objects. If no profiler does, compiled code is free to drop
+    /// a variable after its last use.
+    fn inspects(&self) -> bool {
+        true
+    }
+
     fn on_event(&mut self, event: &Event<'_>, runtime: &mut dyn Runtime);
 }
 

@@ -35,8 +35,8 @@ impl Vm {
     pub fn attach(&mut self, profiler: Box<dyn Profiler>) {
         let interests = profiler.interests();
         self.observers.wanted = self.observers.wanted.union(interests);
+        self.options.inspected |= profiler.inspects();
         self.observers.profilers.push((interests, profiler));
-        self.options.inspected = true;
     }
 
     #[inline(always)]

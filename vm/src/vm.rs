@@ -44,7 +44,7 @@ pub struct Vm {
     pub interrupter: Interrupter,
     pub counters: Counters,
     pub compiler: Option<Rc<dyn Compiler>>,
-    /// Writes the files that `heapDump` asks for.
+    /// Writes the files that `heapDump` asks for. An error is a sentence for the user.
     pub dump_writer: Option<DumpWriter>,
     pub(crate) observers: Observers,
     pub(crate) weak_refs: WeakRefs,

@@ -65,6 +65,6 @@ pub fn heap_dump(vm: &mut Vm, args: &[Value]) -> Result<Value> {
     };
     let graph = super::graph::take(vm, GraphDetail::FULL).map_err(|_| Full)?;
     write(Path::new(&path), &graph, &vm.describe_program())
-        .map_err(|error| Fault::error(format!("Can't write '{path}': {error}.")))?;
+        .map_err(|error| Fault::error(error.to_string()))?;
     Ok(Value::NIL)
 }
