@@ -1,6 +1,8 @@
 //! Runs the `glasslox` binary as a user would.
 #![allow(dead_code, reason = "each test file uses its own part of this module")]
 
+pub mod expected;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};

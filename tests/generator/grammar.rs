@@ -77,7 +77,7 @@ const LIBRARY_NUM: &[&str] = &[
     "bitAnd(#num, #num)", "bitOr(#num, #num)", "bitXor(#num, #num)", "shiftLeft(#num, #num)",
     "shiftRight(#num, #num)", "len(#str)", "len(#map)", "ord(#str[0])", "#str.find(#str)",
     "ord($str[#counter % len($str)])", "len(#str.split(#text))", "(num(#str) or #digit)",
-    "($map.remove(#key) or #digit)",
+    "($map.remove(#key) or #digit)", "getc()", "(second(0, $map.has)(#key) and 1 or 0)",
     // Sums and products that leave 32 and 53 bits partway through the run.
     "(2147483647 - #when + tick)", "(#when - 2147483647 - tick)", "(tick * 16777216)",
     "(9007199254740992 - #when + tick)", "(tick * tick * 94906267 * 4099 % 1000)",
@@ -98,13 +98,15 @@ const BOOL: &[&str] = &[
     "(#num != #num)", "!(#num < #num)", "($num == $num)", "(#counter % 2 == 0)",
     "(#counter % 3 != 1)", "(#str == #str)", "(#any == #any)", "(#any != nil)", "(#obj == #obj)",
     "same(#any, #any)", "!#any", "(#bool and #bool)", "(#bool or #bool)", "#map.has(#key)", "#rare",
+    "(clock() >= 0)", "(readLine() == nil)", "(#fun0 == #fun0)", "(#class != #class)",
 ];
 
 #[rustfmt::skip]
 const ANY: &[&str] = &[
     "#num", "#str", "#bool", "#obj", "#list", "#fun1", "#class", "#obj.tag", "#obj.link",
     "#map[#key]", "(#any or #any)", "(#any and #any)", "(#rare and #any or #num)",
-    "twice(#rare and #str or #num)", "second(#any, #any)",
+    "twice(#rare and #str or #num)", "second(#any, #any)", "#map", "#map.keys()", "[#any, #any]",
+    "#list.pop", "#str.split(\"\")", "floor", "#class.make", "num(#str)", "args()",
 ];
 
 #[rustfmt::skip]
@@ -158,7 +160,7 @@ pub const STATEMENTS: &[&str] = &[
     "@str = clip(#str);", "@str = clip(@str + #str);", "@any = #any;", "@obj = #obj;",
     "@list = #list;", "@fun1 = #fun1;",
     "#obj.x = #kept;", "$obj.y = tame($obj.y + #num);", "#obj.tag = #any;", "#obj.link = #obj;",
-    "$class.count = $class.count + 1;",
+    "$class.count = $class.count + 1;", "if (#rare) print #any;", "if (#rare) print_error(#str);",
     "#list[#index] = #kept;", "$list[#counter % len($list)] = $num;",
     "if (len($list) < 8) $list.append($num); else mix($list.pop());",
     "if (len($list) > 3) mix($list.remove(#counter % 3)); else $list.insert(#counter % 4, $num);",
@@ -174,6 +176,21 @@ pub const STATEMENTS: &[&str] = &[
      inner.tag = outer;\nif (#rare) @any = outer.link;\nmix(outer.link.x + inner.tag.y);\n}",
     "{\nvar few = [#num, #num, #num];\nif (#rare) @list = few;\nfew[1] = #num;\n\
      mix(few[#index] + @list[1]);\n}",
+];
+
+/// Statements that look at the heap. Only some programs have them, since naming one of these
+/// functions changes how the whole program is compiled.
+#[rustfmt::skip]
+pub const INSPECTIONS: &[&str] = &[
+    "if (tick % 61 == 60) gc();", "if (tick == #when) snapshot(#text);", "mix(sizeOf(#num));",
+    "if (#rare) note(sizeOf($obj) <= deepSizeOf($obj));",
+    "if (tick == #when) note(retainedSizeOf($list) >= sizeOf($list));",
+    "note(WeakRef($obj).get() == $obj);", "note(WeakRef(#num));",
+    // A variable in scope is a root even if it is never used again; one out of scope is not.
+    "{\nvar held = [#num];\nvar weak = WeakRef(held);\nif (tick % 61 == 60) gc();\n\
+     note(weak.get());\n}",
+    "{\nvar weak;\n{\nvar gone = [#num];\nweak = WeakRef(gone);\n}\n\
+     if (tick % 61 == 60) {\ngc();\nnote(weak.get());\n}\n}",
 ];
 
 /// Statements that run once, when the code around them is hot, and break an assumption.
@@ -219,4 +236,17 @@ pub const FAULTS: &[(&str, &str, &str)] = &[
     ("floor(v)", "tick / 2", "nil"),
     ("len(v)", "#text", "3"),
     ("v or missing", "true", "false"),
+    ("v or (missing = 1)", "true", "false"),
+    ("v or exit(3)", "true", "false"),
+    ("v or readFile(\"\")", "true", "false"),
+    ("v or heapDump(1)", "true", "false"),
+    ("chr(v)", "tick", "55296"),
+    ("ord(v)", "\"a\"", "\"ab\""),
+    ("List(v, 0)", "2", "-1"),
+    ("List(v, 0)", "2", "1000000000000"),
+    ("[1, 2].insert(v, 0)", "2", "3"),
+    ("[1, 2].remove(v)", "1", "2"),
+    ("#text.find(v)", "#text", "1"),
+    ("v[0] = 1", "[0]", "#text"),
+    ("v.count = 1", "$class", "Empty"),
 ];

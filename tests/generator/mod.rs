@@ -18,6 +18,7 @@ mod script;
 mod statement;
 
 use fastrand::Rng;
+use glasslox::Outcome;
 
 /// The source of the program that belongs to `seed`.
 pub fn program(seed: u64) -> String {
@@ -25,6 +26,7 @@ pub fn program(seed: u64) -> String {
     let mut generator = Generator {
         ticks: rng.u32(200..400),
         oddness: *rng.choice(&[0, 0, 3, 10, 25]).expect("the list is not empty"),
+        inspects: rng.u32(..4) == 0,
         rng,
         names: 0,
         variables: Vec::new(),
@@ -33,6 +35,11 @@ pub fn program(seed: u64) -> String {
         nesting: 0,
     };
     indent(&generator.script())
+}
+
+/// Whether a program reached its end or its planned fault. One that fails early tests little.
+pub fn ends_as_planned(outcome: Outcome, errors: &str) -> bool {
+    matches!(outcome, Outcome::Ok | Outcome::Exit(3)) || errors.contains("] in fault()")
 }
 
 /// What an expression is certain to yield.
@@ -109,6 +116,8 @@ struct Generator {
     /// The percentage of number literals that are not small integers. Where it is 0, code is
     /// compiled for integers and meets other numbers only later.
     oddness: u32,
+    /// Whether the program looks at its own heap.
+    inspects: bool,
     names: u32,
     /// The variables in scope, innermost last.
     variables: Vec<Variable>,

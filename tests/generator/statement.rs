@@ -1,6 +1,6 @@
 //! Statements: locals, branches, loops, jumps and upheavals.
 
-use super::grammar::{STATEMENTS, UPHEAVALS};
+use super::grammar::{INSPECTIONS, STATEMENTS, UPHEAVALS};
 use super::{Changes, Generator, Type};
 
 const MAX_NESTING: u32 = 5;
@@ -41,6 +41,7 @@ impl Generator {
             70..75 if self.body.result.is_some() => {
                 format!("{} {}", self.fill("if (#bool)"), self.return_statement())
             }
+            75..81 if self.inspects => self.fill_one_of(INSPECTIONS),
             _ => self.fill_one_of(STATEMENTS),
         }
     }
