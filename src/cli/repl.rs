@@ -1,5 +1,175 @@
-use super::console::{Failure, Result};
+//! The REPL. Each entry is a small program, and they all run in one runtime.
 
-pub fn main(_: &super::run::Args) -> Result<i32> {
-    Err(Failure::usage("Name a FILE to run."))
+mod input;
+
+use std::io::{self, Write};
+use std::num::NonZeroUsize;
+
+use glasslox::events::{Event, GraphDetail};
+use glasslox::stats::units::{printable, size};
+use glasslox::stats::{self, Heap, Layout, Stats, Table};
+use glasslox::{Error, Lox, Outcome, Profiler};
+
+use super::console::{Failure, Result};
+use super::reports::terminal::{self, busy};
+use super::{diagnostics, run};
+use input::{Entry, Input};
+
+/// What a command does with its argument. It gives the text to show.
+type Action = fn(&mut Session, &str) -> Result<String>;
+
+const COMMANDS: &[(&str, &str, Action)] = &[
+    (":stats [TABLE ...]", "what is in the heap, or any tables of --stats", Session::stats),
+    (":gc", "collect garbage now", Session::gc),
+    (":why EXPR", "what keeps this object alive", Session::why),
+    (":help", "this list", Session::help),
+    (":quit", "leave, as Ctrl-D does", Session::quit),
+];
+
+/// The most bytes shown of a value. `print` has no such limit.
+const LONGEST_VALUE: usize = 1000;
+
+struct Session {
+    lox: Lox,
+    stats: Stats,
+    /// The entries that have been run. An entry's number is its file name.
+    entries: usize,
+    ended: Option<Outcome>,
+}
+
+pub fn main(args: &run::Args) -> Result<i32> {
+    run::check_outputs([].iter(), args.reports.files().chain(args.page.files()))?;
+    let (builder, reports) = args.reports.attach(Lox::builder().args(&args.args));
+    let (builder, page) = args.page.attach(builder, args);
+    let stats = Stats::new(stats::Options::default());
+    let builder = args.profiles.attach(builder)?.profiler(stats.clone()).track_sites(true);
+    let mut lox = args.machine.build(builder)?;
+    lox.expect_inspection();
+    let input = Input::attach(&mut lox)?;
+
+    let mut session = Session { lox, stats, entries: 0, ended: None };
+    let conversation = session.converse(&input);
+    let (mut lox, outcome) = (session.lox, session.ended.unwrap_or(Outcome::Ok));
+    lox.finish(outcome);
+    let page = page.map(|page| page.write(&mut lox, args));
+    let written = reports.iter().flat_map(|reports| args.reports.write(reports, &args.machine));
+    let failed = written
+        .chain(page)
+        .chain([conversation])
+        .filter_map(Result::err)
+        .map(Failure::report)
+        .max();
+    Ok(failed.filter(|_| outcome.exit_code() == 0).unwrap_or(outcome.exit_code()))
+}
+
+impl Session {
+    /// Reads, evaluates and prints. Fails only if a stream does.
+    fn converse(&mut self, input: &Input) -> Result<()> {
+        while self.ended.is_none()
+            && let Some(entry) = input.entry()?
+        {
+            let shown = self.enter(&entry).map_err(Failure::report).unwrap_or_default();
+            match io::stdout().write_all(shown.as_bytes()) {
+                Err(error) if error.kind() == io::ErrorKind::BrokenPipe => break,
+                other => other.map_err(|e| Failure::io(format!("Cannot show a result: {e}.")))?,
+            }
+        }
+        Ok(())
+    }
+
+    fn enter(&mut self, entry: &Entry) -> Result<String> {
+        let text = entry.text.trim();
+        if entry.is_command() {
+            let (name, argument) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
+            let command = COMMANDS.iter().find(|row| row.0.split(' ').next() == Some(name));
+            let unknown = || Failure::usage(format!("There is no {name:?}. :help has a list."));
+            return command.ok_or_else(unknown)?.2(self, argument.trim());
+        }
+        let value = self.run(|lox| {
+            let value = lox.eval(entry.text.trim_end_matches('\n'))?;
+            Ok(entry.wants_value().then(|| value.to_string()))
+        });
+        Ok(value.flatten().map_or(String::new(), |text| {
+            let end = text.floor_char_boundary(LONGEST_VALUE);
+            let rest = if end < text.len() { "… (print shows it all)\n" } else { "\n" };
+            text[..end].split('\n').map(printable).collect::<Vec<_>>().join("\n") + rest
+        }))
+    }
+
+    /// Runs some source. Only `exit()` ends the session: any other error is just shown.
+    fn run<T>(
+        &mut self,
+        work: impl FnOnce(&mut Lox) -> std::result::Result<T, Error>,
+    ) -> Option<T> {
+        // A Ctrl-C that came too late for one entry was not meant for the next.
+        self.lox.interrupter().withdraw();
+        let result = work(&mut self.lox);
+        self.entries += 1;
+        self.lox.rename_source(&format!("<{}>", self.entries));
+        let stopped = |error: Error| match error.outcome() {
+            Outcome::Exit(_) => self.ended = Some(error.outcome()),
+            _ => diagnostics::show(&self.lox, &error),
+        };
+        result.map_err(stopped).ok()
+    }
+
+    fn stats(&mut self, names: &str) -> Result<String> {
+        let names = if names.is_empty() { "objects retained" } else { names };
+        let table =
+            |name: &str| name.parse().map_err(|why| Failure::usage(format!(":stats {why}.")));
+        let names = names.split([' ', ',']).filter(|name| !name.is_empty());
+        let tables = names.map(table).collect::<Result<Vec<Table>>>()?;
+        let mut report = busy("Analysing the heap", || {
+            // The listener looks at the heap when it hears that the run is over.
+            self.stats.on_event(&Event::VmEnd { outcome: Outcome::Ok }, self.lox.runtime());
+            self.stats.report()
+        });
+        report.heap.at = report.heap.at.map(|_| "the prompt".into());
+        report.notes.retain(|note| !note.contains("--stats-at"));
+        Ok(report.text(&tables, layout()))
+    }
+
+    fn gc(&mut self, _: &str) -> Result<String> {
+        // The variables of an entry that failed are roots until something else runs.
+        _ = self.lox.eval("");
+        let used = |lox: &mut Lox| lox.runtime().program().map_or(0, |p| p.heap.used_bytes);
+        let before = used(&mut self.lox);
+        self.lox.collect();
+        let after = used(&mut self.lox);
+        Ok(format!("Freed {}, leaving {}.\n", size(before.saturating_sub(after)), size(after)))
+    }
+
+    fn why(&mut self, expression: &str) -> Result<String> {
+        if expression.is_empty() {
+            return Err(Failure::usage(":why needs an expression, as in :why cache.entries[3]"));
+        }
+        let Some(id) = self.run(|lox| lox.identify(expression)) else { return Ok(String::new()) };
+        let Some(id) = id else { return Ok("That value takes no room in the heap.\n".into()) };
+        busy("Analysing the heap", || {
+            let heap = Heap::take(self.lox.runtime(), GraphDetail::FULL)
+                .map_err(|why| Failure::runtime(format!("Cannot look at the heap: {why}.")))?;
+            if !heap.graph.nodes().any(|node| heap.graph.stable_id(node) == Some(id)) {
+                return Ok("No variable leads to it: it is garbage, or a literal.\n".into());
+            }
+            heap.why(&format!("@{id}"), layout()).map_err(Failure::runtime)
+        })
+    }
+
+    fn help(&mut self, _: &str) -> Result<String> {
+        let rows = COMMANDS.iter().map(|(usage, about, _)| format!("  {usage:20}{about}\n"));
+        Ok(format!(
+            "Type Lox. To see an expression's value, leave off the semicolon.\n\
+             Ctrl-C stops an entry and keeps your variables.\n{}",
+            rows.collect::<String>()
+        ))
+    }
+
+    fn quit(&mut self, _: &str) -> Result<String> {
+        self.ended = Some(Outcome::Ok);
+        Ok(String::new())
+    }
+}
+
+fn layout() -> Layout {
+    terminal::stdout(NonZeroUsize::new(10).expect("it is not 0"))
 }

@@ -1,0 +1,233 @@
+//! The REPL, through a pipe and on a terminal.
+
+mod common;
+
+use std::io::{Read, Seek, Write};
+use std::process::{Child, Command, Stdio};
+
+use common::{Run, TIERS};
+
+fn repl(flags: &[&str], input: impl AsRef<[u8]>) -> Run {
+    let mut file = tempfile::tempfile().unwrap();
+    file.write_all(input.as_ref()).unwrap();
+    file.rewind().unwrap();
+    Run::of(common::glasslox().args(flags).stdin(file))
+}
+
+#[track_caller]
+fn check(input: &str, stdout: &str, stderr: &str) {
+    for tier in TIERS {
+        let run = repl(&[tier], input).exits(0);
+        assert_eq!((&*run.stdout, &*run.stderr), (stdout, stderr), "{tier}");
+    }
+}
+
+#[track_caller]
+fn assert_has(text: &str, part: &str) {
+    assert!(text.contains(part), "no {part:?} in:\n{text}");
+}
+
+#[test]
+fn an_expression_without_a_semicolon_shows_its_value() {
+    check("var a = 1;\na + 2\na = 5;\n\na // five;\nnil\n[a, \"b\"]", "3\n5\nnil\n[5, b]\n", "");
+    check("// a comment\nfun f() {} // another\n", "", "");
+}
+
+#[test]
+fn a_shown_value_is_short_and_stays_text() {
+    check("chr(27) + \"[2J\"", "\\u{1b}[2J\n", "");
+    let shown = repl(&[], "List(100000, \"é\")").exits(0).stdout;
+    assert!(shown.len() < 1100 && shown.ends_with("(print shows it all)\n"), "{shown}");
+}
+
+#[test]
+fn an_entry_goes_on_until_it_is_complete() {
+    check("fun f(x) {\n\n  return x + // }\n 1;\n}\nf(\n2)\n", "3\n", "");
+    check("var s =\n\"a {\n\n:gc\";\nprint s;\nif (true)\nprint 1;", "a {\n\n:gc\n1\n", "");
+}
+
+#[test]
+fn a_blank_line_or_the_end_gives_up_on_an_entry() {
+    check("print 1\n\n2", "2\n", "[line 1] Error at end: Expect ';' after value.\n");
+    check("{ print 1;\n", "", "[line 1] Error at end: Expect '}' after block.\n");
+}
+
+#[test]
+fn no_part_of_a_function_with_a_typo_runs() {
+    let error = "[line 2] Error at '=': Expect variable name.\n";
+    check("fun f() {\nvar = 1;\nprint 2;\n}\n3", "3\n", error);
+}
+
+#[test]
+fn state_survives_every_kind_of_error() {
+    let failures: [(&[&str], &[u8], &str); 7] = [
+        (&[], b"var = ;", "Expect variable name."),
+        (&[], b"-nil", "Operand must be a number."),
+        (&[], b"\"\xff\"", "not UTF-8"),
+        (&[], b"fun f() { f(); } f();", "Stack overflow."),
+        (&["--timeout=0.5"], b"while (true) {}", "Time limit exceeded."),
+        (&["--max-heap=4M"], b"{ var x; while (true) x = [x]; }", "Out of memory."),
+        (&["--sandbox"], b"readFile(\"x\")", "sandbox"),
+    ];
+    let before = b"fun counter() { var n = 0; fun next() { n = n + 1; return n; } return next; }
+        var next = counter();\nnext()\n";
+    for (flags, failure, message) in failures {
+        for tier in TIERS {
+            let input = [before, failure, b"\n[next()]"].concat();
+            let run = repl(&[flags, &[tier]].concat(), input).exits(0);
+            assert_eq!(run.stdout, "1\n[2]\n");
+            assert_has(&run.stderr, message);
+        }
+    }
+}
+
+#[test]
+fn hot_code_sees_a_later_definition() {
+    let input = "fun one() { return 1; }
+        fun sum() { var n = 0; for (var i = 0; i < 5000; i = i + 1) n = n + one(); return n; }
+        sum()\nfun one() { return 2; }\nsum()";
+    check(input, "5000\n10000\n", "");
+}
+
+#[test]
+fn the_program_and_the_prompt_share_standard_input() {
+    check("readLine()\nhello\ngetc()\nabc\nreadLine()\nreadLine()", "hello\n97\nbc\nnil\n", "");
+}
+
+#[test]
+fn exit_and_quit_end_the_session() {
+    assert_eq!(repl(&[], "1\nexit(3);\n2").exits(3).stdout, "1\n");
+    check("1\n:quit\n2", "1\n", "");
+}
+
+#[test]
+fn commands_explain_themselves() {
+    let run = repl(&[], ":help\n:nope\n:why\n:stats nope\n:why nope\n1").exits(0);
+    for part in [":stats", ":gc", ":why EXPR", "\n1\n"] {
+        assert_has(&run.stdout, part);
+    }
+    for part in
+        ["no \":nope\"", "needs an expression", "one of objects", "Undefined variable 'nope'."]
+    {
+        assert_has(&run.stderr, part);
+    }
+}
+
+#[test]
+fn stats_describes_the_heap_as_it_is_now() {
+    let input = "class Pig {}\nvar pigs = [Pig(), Pig()];\n:stats\npigs.pop();\n:stats objects";
+    let stdout = repl(&[], input).exits(0).stdout;
+    let rows = stdout.lines().map(|line| line.split_whitespace().take(2).collect::<Vec<_>>());
+    let pigs: Vec<_> = rows.filter(|row| row.first() == Some(&"Pig")).collect();
+    assert_eq!(pigs, [["Pig", "2"], ["Pig", "1"]]);
+    assert_has(&stdout, "<2>:1    pigs[1]");
+}
+
+#[test]
+fn gc_frees_what_a_failed_entry_held() {
+    let input = "var weak;\n{ var x = List(1000, 0); weak = WeakRef(x); -nil; }\n:gc\nweak.get()";
+    for collector in glasslox::collectors() {
+        let stdout = repl(&["--gc", collector], format!("{input}\n:stats gc")).exits(0).stdout;
+        assert_has(&stdout, "Freed 7.");
+        assert_has(&stdout, "\nnil\n");
+        assert_has(&stdout, &format!("The {collector} collector"));
+    }
+}
+
+#[test]
+fn why_gives_the_path_and_does_not_hold_the_object_itself() {
+    let input = "class Box {}\nvar box = Box();\nbox.items = [1, [2]];
+        var weak = WeakRef(box.items[1]);\n:why weak.get()\n:why 1\n:why Box()
+        box = nil;\n:gc\nweak.get()";
+    let stdout = repl(&["--gc-stress", "--verify-heap"], input).exits(0).stdout;
+    for part in
+        ["Path from a root: box.items[1]\n", "no room in the heap", "it is garbage", "\nnil\n"]
+    {
+        assert_has(&stdout, part);
+    }
+}
+
+#[test]
+fn reports_are_written_when_the_session_ends() {
+    let run = repl(&["--stats=objects", "--", "x"], "class Pig {}\nvar pig = Pig();\nargs()");
+    assert_eq!(run.stdout, "[x]\n");
+    assert_has(&run.stderr, "  Pig ");
+}
+
+#[test]
+fn a_broken_stream_ends_the_session() {
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let mut child = common::glasslox().stdin(Stdio::piped()).stdout(writer).spawn().unwrap();
+    child.stdin.take().unwrap().write_all(b"1\nexit(3);\n").unwrap();
+    assert_eq!(child.wait().unwrap().code(), Some(0));
+
+    #[cfg(unix)]
+    Run::of(common::glasslox().stdin(std::fs::File::open("/").unwrap())).exits(74);
+}
+
+/// A REPL on a terminal, which util-linux's `script` supplies.
+struct Terminal(Child);
+
+impl Terminal {
+    fn open(home: &tempfile::TempDir) -> Terminal {
+        // If an expected answer never comes, the time limit ends the wait.
+        let mut command = Command::new("timeout");
+        command
+            .args(["60", "script", "-qec", "stty cols 80 rows 24; exec \"$GLASSLOX\"", "/dev/null"])
+            .env("GLASSLOX", env!("CARGO_BIN_EXE_glasslox"))
+            .env("HOME", home.path())
+            .env_remove("GLASSLOX_HISTORY")
+            .envs([("SHELL", "/bin/sh"), ("TERM", "xterm"), ("NO_COLOR", "1")]);
+        let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();
+        let mut terminal = Terminal(child.unwrap());
+        terminal.send("", &["lox> "]);
+        terminal
+    }
+
+    /// Types `keys`, and waits for each of the answers in turn.
+    fn send(&mut self, keys: &str, answers: &[&str]) {
+        self.0.stdin.as_mut().unwrap().write_all(keys.as_bytes()).unwrap();
+        let mut seen = Vec::new();
+        for answer in answers {
+            while !seen.ends_with(answer.as_bytes()) {
+                let mut byte = [0];
+                let count = self.0.stdout.as_mut().unwrap().read(&mut byte).unwrap();
+                assert!(count > 0, "no {answer:?} in {:?}", String::from_utf8_lossy(&seen));
+                seen.extend(byte);
+            }
+        }
+    }
+
+    fn close(mut self) {
+        self.send("\x04", &["\n"]);
+        assert_eq!(self.0.wait().unwrap().code(), Some(0));
+    }
+}
+
+#[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs util-linux")]
+fn a_terminal_has_prompts_ctrl_c_and_history() {
+    const NEXT: [&str; 2] = ["\r\n", "lox> "];
+    let home = tempfile::tempdir().unwrap();
+    let mut terminal = Terminal::open(&home);
+    terminal.send("var total = 40;\r", &NEXT);
+    terminal.send("fun f() {\r", &["...> "]);
+    terminal.send("\x03", &NEXT);
+    for _ in 0..2 {
+        terminal.send("print 10 * 10; while (true) {}\r", &["100\r\n"]);
+        terminal.send("\x03", &["Interrupted.", "lox> "]);
+    }
+    // The editor turns on bracketed paste once it is ready for keys.
+    terminal.send("print 10 * 10; readLine();\r", &["100\r\n", "\x1b[?2004h"]);
+    terminal.send("\x03", &["Interrupted.", "lox> "]);
+    terminal.send("totl\r", &["did you mean 'total'?", "lox> "]);
+    terminal.send("total + 2\r", &["42\r\n", "lox> "]);
+    terminal.send("(111 *\r", &["...> "]);
+    terminal.send("3)\r", &["333\r\n", "lox> "]);
+    terminal.close();
+
+    let mut terminal = Terminal::open(&home);
+    terminal.send("\x1b[A\r", &["333\r\n", "lox> "]);
+    terminal.close();
+}
