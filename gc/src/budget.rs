@@ -12,6 +12,8 @@ const PATIENCE: u64 = 16;
 pub struct Budget {
     /// The most memory that the heap may take.
     pub limit: usize,
+    /// The most that the process could afford to give it.
+    ceiling: usize,
     /// Whether to fill all of `limit` before a major collection.
     fixed: bool,
     /// Whether to collect often enough to see the peak.
@@ -32,8 +34,14 @@ pub struct Budget {
 }
 
 impl Budget {
-    pub fn new(limit: usize, fixed: bool) -> Budget {
-        Budget { limit, fixed, ..Budget::default() }
+    pub fn new(limit: usize, ceiling: usize, fixed: bool) -> Budget {
+        Budget { limit, ceiling, fixed, ..Budget::default() }
+    }
+
+    /// The limit, lowered if the process could not also afford `tables` bytes of side tables. Those
+    /// double when full, are rebuilt beside their old selves, and abort if there is no memory.
+    pub fn limit_beside(&self, tables: usize) -> usize {
+        self.limit.min(self.ceiling.saturating_sub(4 * tables))
     }
 
     pub fn add_external(&mut self, bytes: isize) {

@@ -5,6 +5,8 @@ use crate::system;
 
 const DEFAULT_NURSERY: usize = 4 << 20;
 const MIN_NURSERY: usize = 4 << 10;
+/// The memory that a process needs before it has a heap, mostly for stacks.
+const PROCESS: usize = 32 << 20;
 
 #[derive(Clone, Debug)]
 pub struct Config {
@@ -39,17 +41,19 @@ impl Default for Config {
 }
 
 impl Config {
-    /// Brings each setting within what the machine and the others allow, and returns the limit.
-    pub(crate) fn settle(&mut self) -> usize {
+    /// Brings each setting within what the machine and the others allow. Returns the limit, and the
+    /// highest limit that the process could afford.
+    pub(crate) fn settle(&mut self) -> (usize, usize) {
         let (memory, addresses) = system::available();
         let asked = self.heap.into_iter().chain(self.max_heap).min();
         // The rest of the process needs memory too, and large objects lie outside the reservation.
-        let ceiling = (memory / 4 * 3).min(addresses / 3);
+        let ceiling =
+            (memory.saturating_sub(PROCESS) / 4 * 3).min(addresses.saturating_sub(2 * PROCESS) / 3);
         let limit = asked.unwrap_or(memory.min(addresses) / 4).min(ceiling);
         // In a small heap the default nursery gives way sooner than one that was chosen.
         let share = if self.nursery == DEFAULT_NURSERY { 16 } else { 4 };
         self.nursery = self.nursery.min(limit / share).max(MIN_NURSERY).next_multiple_of(2 * WORD);
         self.promote_after = self.promote_after.clamp(1, Header::MAX_AGE);
-        limit
+        (limit, ceiling)
     }
 }

@@ -91,7 +91,7 @@ impl Heap {
 
     /// Sets the next budget, and gives back the memory beyond it. Returns whether to give up.
     fn resize(&mut self, before: usize) -> bool {
-        let room = self.room(self.budget.lasting_external);
+        let room = self.room(self.budget.lasting_external, 0);
         self.budget.record(before, self.used(), self.allocated());
         let needed = self.budget.threshold().min(self.budget.limit);
         self.common.large.release(needed);

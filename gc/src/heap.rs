@@ -82,7 +82,11 @@ impl Heap {
             let message = format!("there is no collector named '{}'", config.collector);
             return Err(io::Error::new(io::ErrorKind::InvalidInput, message));
         };
-        let limit = config.settle();
+        let (limit, ceiling) = config.settle();
+        if ceiling < CUSHION {
+            let message = "the process may use too little memory";
+            return Err(io::Error::new(io::ErrorKind::OutOfMemory, message));
+        }
         let mut collector = construct(&config, limit)?;
         if !collector.commit(CUSHION) {
             return Err(io::ErrorKind::OutOfMemory.into());
@@ -100,7 +104,7 @@ impl Heap {
             young,
             collector,
             common,
-            budget: Budget::new(limit, config.heap.is_some()),
+            budget: Budget::new(limit, ceiling, config.heap.is_some()),
             config,
             alarm: Arc::default(),
             due: None,
@@ -189,7 +193,7 @@ impl Heap {
 
     /// Checks that there is memory for more small and large objects. Returns the room for small ones.
     fn admit(&mut self, small: usize, large: usize) -> Result<usize, Full> {
-        let room = self.room(self.budget.external + large).filter(|&room| room >= small);
+        let room = self.room(self.budget.external, large).filter(|&room| room >= small);
         if let Some(room) = room {
             let needed = self.extent() + small + CUSHION;
             let spare = if self.refused { 0 } else { needed / 8 };
@@ -281,7 +285,7 @@ impl Heap {
     /// Counts memory outside the heap, such as machine code, toward collections and the limit.
     pub fn add_external(&mut self, bytes: isize) {
         self.budget.add_external(bytes);
-        if bytes > 0 && self.room(self.budget.external).is_none() {
+        if bytes > 0 && self.room(self.budget.external, 0).is_none() {
             self.meet_limit();
         } else if bytes > 0 {
             self.check_budget(0);
@@ -335,9 +339,11 @@ impl Heap {
         young.sum::<usize>() + self.collector.space().used().len()
     }
 
-    /// The bytes of small objects that still fit beside `other` bytes, unless that passes the limit.
-    pub(crate) fn room(&self, other: usize) -> Option<usize> {
-        let memory = self.budget.limit.checked_sub(self.common.large.bytes + other)?;
+    /// The bytes of small objects that still fit beside `external` bytes and `large` more of large
+    /// objects, unless that passes the limit.
+    pub(crate) fn room(&self, external: usize, large: usize) -> Option<usize> {
+        let limit = self.budget.limit_beside(external + self.common.identities.bytes());
+        let memory = limit.checked_sub(self.common.large.bytes + large + external)?;
         self.collector.capacity(memory).checked_sub(self.extent())
     }
 }

@@ -37,6 +37,7 @@ pub use handles::{CLEARED, Root, Weak};
 pub use heap::{Buffer, Heap};
 pub use numbering::Numbering;
 pub use object::*;
+pub use system::available;
 
 /// The heap is at its limit.
 #[derive(Debug)]

@@ -105,6 +105,10 @@ impl Numbering {
         }
     }
 
+    pub(crate) fn bytes(&self) -> usize {
+        size_of_val(&self.young.leaves[..]) + size_of_val(&self.old.leaves[..])
+    }
+
     /// Follows a collection, after which the old space is `old`. `fate` gives each object's new
     /// address, unless it died. A minor collection leaves the old entries alone.
     pub(crate) fn update(

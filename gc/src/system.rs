@@ -9,7 +9,8 @@ use sysinfo::{MemoryRefreshKind, Process, ProcessRefreshKind, ProcessesToUpdate,
 /// The size of a huge page, and the unit in which memory is taken and given back.
 pub const GRANULE: usize = 2 << 20;
 
-/// The bytes of memory and of address space that this process may use.
+/// The bytes of memory and of address space that this process may use. If addresses are scarce,
+/// it also tells `malloc` to spare them.
 pub fn available() -> (usize, usize) {
     // Where there is no `/proc` to ask, assume a small machine.
     let memory = physical_memory().unwrap_or(4 << 30) as usize;
@@ -21,7 +22,13 @@ pub fn available() -> (usize, usize) {
             unsafe { libc::getrlimit(resource, &mut limit) };
             limit.rlim_cur as usize
         };
-        (memory.min(soft_limit(libc::RLIMIT_DATA)), soft_limit(libc::RLIMIT_AS))
+        let addresses = soft_limit(libc::RLIMIT_AS);
+        #[cfg(all(target_os = "linux", target_env = "gnu"))]
+        if addresses < 4 << 30 {
+            // SAFETY: this only stops `malloc` from reserving 64 MiB more for each thread.
+            unsafe { libc::mallopt(libc::M_ARENA_MAX, 1) };
+        }
+        (memory.min(soft_limit(libc::RLIMIT_DATA)), addresses)
     }
     #[cfg(not(unix))]
     (memory, usize::MAX)
@@ -68,7 +75,9 @@ impl Reservation {
     pub fn commit(&mut self, bytes: usize) -> bool {
         if bytes > self.committed && bytes <= self.size {
             let end = bytes.next_multiple_of(GRANULE);
-            if self.protect(self.committed..end, Protection::READ_WRITE) {
+            // Held meanwhile, so that some memory is left for the bitmaps of a collection.
+            let bitmaps = region::alloc(end / 16 + GRANULE, Protection::READ_WRITE);
+            if bitmaps.is_ok() && self.protect(self.committed..end, Protection::READ_WRITE) {
                 // A small program stays in the first granule, and pays only for what it touches.
                 prefer_huge_pages(self.start + self.committed.max(GRANULE)..self.start + end);
                 self.committed = end;

@@ -2,6 +2,9 @@
 
 use std::fmt::Display;
 use std::io::{self, ErrorKind, Write};
+use std::sync::Mutex;
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::time::{Duration, Instant};
 
 use glasslox::stats::FileError;
 
@@ -47,6 +50,9 @@ pub fn print(text: &str) -> Result<()> {
 
 /// Writes a run's report to standard error.
 pub fn report(text: &str) -> Result<()> {
+    if DEADLINE.lock().unwrap().is_some() {
+        return write(Impatient::new(io::stderr), "standard error", text);
+    }
     write(io::stderr(), "standard error", text)
 }
 
@@ -62,5 +68,64 @@ fn write(mut stream: impl Write, name: &str, text: &str) -> Result<()> {
             Err(Failure::io(format!("Cannot write to {name}: {error}.")))
         }
         _ => Ok(()),
+    }
+}
+
+/// From when a blocked write fails, and how.
+static DEADLINE: Mutex<Option<(Instant, ErrorKind)>> = Mutex::new(None);
+
+/// Makes writes that are blocked after `wait` fail with `error`.
+pub fn give_up_after(wait: Duration, error: ErrorKind) {
+    *DEADLINE.lock().unwrap() = Instant::now().checked_add(wait).map(|when| (when, error));
+}
+
+/// A stream whose `flush` obeys [`give_up_after`]. A thread does the writing, because a write to
+/// a full pipe cannot be interrupted but waiting for a thread can.
+pub struct Impatient<W> {
+    stream: fn() -> W,
+    bytes: Vec<u8>,
+    writer: Option<(Sender<Vec<u8>>, Receiver<io::Result<()>>)>,
+}
+
+impl<W: Write + 'static> Impatient<W> {
+    pub fn new(stream: fn() -> W) -> Self {
+        Impatient { stream, bytes: Vec::new(), writer: None }
+    }
+}
+
+impl<W: Write + 'static> Write for Impatient<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.bytes.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        /// How long a reader may take over one block once the deadline has passed.
+        const GRACE: Duration = Duration::from_millis(200);
+        let stream = self.stream;
+        let (blocks, results) = match self.writer.take() {
+            Some(writer) => writer,
+            None => {
+                let ((blocks, queue), (done, results)) = (mpsc::channel(), mpsc::channel());
+                let write = move |block: Vec<u8>| {
+                    _ = done.send(stream().write_all(&block).and_then(|()| stream().flush()));
+                };
+                let thread = std::thread::Builder::new().stack_size(64 << 10);
+                if thread.spawn(|| queue.into_iter().for_each(write)).is_err() {
+                    return stream().write_all(&std::mem::take(&mut self.bytes));
+                }
+                (blocks, results)
+            }
+        };
+        _ = blocks.send(std::mem::take(&mut self.bytes));
+        loop {
+            if let Ok(result) = results.recv_timeout(GRACE) {
+                self.writer = Some((blocks, results));
+                return result;
+            } else if let Some((when, error)) = *DEADLINE.lock().unwrap()
+                && when <= Instant::now()
+            {
+                return Err(error.into());
+            }
+        }
     }
 }

@@ -1,13 +1,13 @@
 //! `glasslox run`: one program, perhaps its driver, then the reports.
 
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io::{self, ErrorKind, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use glasslox::{Error, Interrupter, Lox, MAX_SOURCE_BYTES, Outcome, stats};
+use glasslox::{Builder, Error, Interrupter, Lox, MAX_SOURCE_BYTES, Outcome, stats};
 
-use super::console::{Failure, Result};
+use super::console::{self, Failure, Impatient, Result};
 use super::diagnostics;
 use super::machine::Machine;
 use super::page::Page;
@@ -41,12 +41,13 @@ pub fn main(args: &Args) -> Result<i32> {
     let outputs = args.reports.files().chain(args.page.files());
     check_outputs(args.file.iter().chain(&args.driver), outputs)?;
 
-    let (builder, stats) = args.reports.attach(Lox::builder().args(&args.args));
+    let (builder, stats) = args.reports.attach(builder(args));
     let (builder, page) = args.page.attach(builder, args);
     let mut lox = args.machine.build(args.profiles.attach(builder)?)?;
     stop_at_ctrl_c(lox.interrupter());
 
     let started = Instant::now();
+    args.machine.timeout().inspect(|&limit| console::give_up_after(limit, ErrorKind::TimedOut));
     let result = lox.run(&program.name, program.bytes).and_then(|()| {
         let Some(driver) = driver else { return Ok(()) };
         lox.set_timeout(args.machine.timeout().map(|all| all.saturating_sub(started.elapsed())));
@@ -61,6 +62,19 @@ pub fn main(args: &Args) -> Result<i32> {
     let written = stats.iter().flat_map(|stats| args.reports.write(stats, &args.machine));
     let failed = written.chain(page).filter_map(Result::err).map(Failure::report).max();
     Ok(failed.filter(|_| outcome.exit_code() == 0).unwrap_or(outcome.exit_code()))
+}
+
+/// The program's arguments and streams. A reader that stops reading must not defeat a limit.
+fn builder(args: &Args) -> Builder {
+    let mut builder = Lox::builder().args(&args.args);
+    if !io::stdout().is_terminal() {
+        builder = builder.output(Impatient::new(io::stdout));
+    }
+    // This stream has no buffer, so a thread would cost something for every line.
+    if args.machine.timeout().is_some() {
+        builder = builder.error_output(Impatient::new(io::stderr));
+    }
+    builder
 }
 
 /// Tells the user why the run ended, unless it was the program's own wish.
@@ -116,6 +130,7 @@ pub fn stop_at_ctrl_c(interrupter: Interrupter) {
         if first.get_or_insert_with(Instant::now).elapsed() > ECHO {
             std::process::exit(Outcome::Interrupted.exit_code());
         }
+        console::give_up_after(Duration::ZERO, ErrorKind::Interrupted);
         interrupter.interrupt();
     });
 }

@@ -189,11 +189,14 @@ fn write(stream: &mut dyn Write, name: &str, text: &str, allowance: usize) -> Re
     match stream.write_all(allowed.as_bytes()).and_then(|()| stream.flush()) {
         Ok(()) if allowed.len() < text.len() => Err(Fault::limit(Outcome::OutputLimit)),
         Ok(()) => Ok(()),
-        // The reader has seen enough, as in `glasslox program.lox | head`.
-        Err(error) if error.kind() == ErrorKind::BrokenPipe => {
-            Err(Fault::stop(Outcome::Exit(0), ""))
-        }
-        Err(error) => Err(Fault::error(format!("Can't write to {name}: {error}."))),
+        Err(error) => Err(match error.kind() {
+            // The reader has seen enough, as in `glasslox program.lox | head`.
+            ErrorKind::BrokenPipe => Fault::stop(Outcome::Exit(0), ""),
+            // The stream has given up waiting for its reader.
+            ErrorKind::TimedOut => Fault::limit(Outcome::Timeout),
+            ErrorKind::Interrupted => Fault::limit(Outcome::Interrupted),
+            _ => Fault::error(format!("Can't write to {name}: {error}.")),
+        }),
     }
 }
 

@@ -61,7 +61,7 @@ impl Collector for Generational {
             GcKind::Major => self.major(cycle),
         }
         // A program that has just promoted much is likely to go on.
-        if cycle.promoted > 1 << 20 && std::env::var_os("NOPOP").is_none() {
+        if cycle.promoted > 1 << 20 {
             self.old.expect(2 * cycle.promoted);
         }
     }

@@ -15,6 +15,8 @@ mod scanner;
 #[cfg(test)]
 mod tests;
 
+use std::sync::LazyLock;
+
 pub use error::CompileError;
 use error::Errors;
 use scanner::Token;
@@ -22,7 +24,7 @@ use scanner::Token;
 use crate::bytecode::{FunctionId, Program, SourceFile};
 
 /// The longest source file, in bytes.
-pub const MAX_SOURCE_BYTES: usize = 64 << 20;
+pub const MAX_SOURCE_BYTES: usize = 16 << 20;
 /// The deepest syntax tree. Each operator of a chain like `a + b + c` is a level.
 pub const MAX_NESTING: u32 = 250_000;
 /// The most captures in one file. A variable counts once in each function that it passes through.
@@ -68,6 +70,17 @@ pub fn compile(
 fn with_stack<T>(level: impl FnOnce() -> T) -> T {
     stacker::maybe_grow(128 << 10, 4 << 20, level)
 }
+
+/// Whether the process has the memory to compile this many tokens, nested this deep. Running out
+/// would abort it. The costs are the highest measured, rounded up.
+fn can_afford(tokens: usize, depth: u32) -> bool {
+    static MEMORY: LazyLock<(usize, usize)> = LazyLock::new(glasslox_gc::available);
+    let bytes = 160 * tokens + 2048 * depth as usize;
+    // A small program does not pay for asking the system.
+    bytes < 1 << 20 || bytes < MEMORY.0.min(MEMORY.1) / 2
+}
+
+const TOO_BIG: &str = "Not enough memory to compile this much source.";
 
 fn too_deep() -> String {
     format!("Can't nest more than {MAX_NESTING} levels deep.")

@@ -29,7 +29,7 @@ use frame::Frame;
 use super::ast::{Ast, FunctionNode};
 use super::error::Errors;
 use super::scanner::Token;
-use super::{MAX_NESTING, Mode, too_deep, with_stack};
+use super::{MAX_NESTING, Mode, TOO_BIG, can_afford, too_deep, with_stack};
 use crate::bytecode::*;
 
 /// Returns the script's function; or nothing, if it is over a limit.
@@ -90,6 +90,8 @@ impl<'s> Generator<'_, 's> {
     fn nested(&mut self, at: Token, generate: impl FnOnce(&mut Self)) {
         if self.depth == MAX_NESTING {
             return self.refuse(at, &too_deep());
+        } else if !can_afford(0, self.depth) {
+            return self.refuse(at, TOO_BIG);
         }
         self.depth += 1;
         with_stack(|| generate(self));

@@ -8,7 +8,7 @@ use super::ast::{Ast, StmtId};
 use super::error::Errors;
 use super::resolver::Resolver;
 use super::scanner::{Kind, Scanner, Token};
-use super::{MAX_NESTING, too_deep, with_stack};
+use super::{MAX_NESTING, TOO_BIG, can_afford, too_deep, with_stack};
 
 /// The tree means nothing if there are `errors`.
 pub fn parse<'s>(source: &'s str, is_repl: bool, errors: &mut Errors<'s>) -> Ast<'s> {
@@ -22,6 +22,7 @@ pub fn parse<'s>(source: &'s str, is_repl: bool, errors: &mut Errors<'s>) -> Ast
         ast: Ast::default(),
         resolver: Resolver::new(source, errors.clone()),
         errors,
+        tokens: 0,
         depth: 0,
         in_loop: false,
     };
@@ -45,6 +46,8 @@ struct Parser<'s, 'e> {
     ast: Ast<'s>,
     resolver: Resolver<'s>,
     errors: &'e mut Errors<'s>,
+    /// How many tokens have been taken.
+    tokens: usize,
     depth: u32,
     in_loop: bool,
 }
@@ -53,7 +56,8 @@ struct Parser<'s, 'e> {
 enum Failure {
     /// Parsing goes on at the next statement.
     Syntax,
-    TooDeep,
+    /// The source is past a limit, so parsing stops.
+    TooBig,
 }
 
 type Parsed<T> = Result<T, Failure>;
@@ -66,7 +70,7 @@ impl<'s> Parser<'s, '_> {
             match self.nested(Self::declaration) {
                 Ok(stmt) => list.push(self.ast.add_stmt(stmt)),
                 Err(Failure::Syntax) => self.synchronize(),
-                Err(Failure::TooDeep) => return Err(Failure::TooDeep),
+                Err(Failure::TooBig) => return Err(Failure::TooBig),
             }
         }
         Ok(list)
@@ -84,9 +88,10 @@ impl<'s> Parser<'s, '_> {
 
     /// Every cycle in the grammar passes through here.
     fn nested<T>(&mut self, rule: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
-        if self.depth == MAX_NESTING {
-            self.errors.report(self.current, &too_deep());
-            return Err(Failure::TooDeep);
+        if self.depth == MAX_NESTING || !can_afford(self.tokens, self.depth) {
+            let message = if self.depth == MAX_NESTING { &too_deep() } else { TOO_BIG };
+            self.errors.report(self.current, message);
+            return Err(Failure::TooBig);
         }
         self.depth += 1;
         let result = with_stack(|| rule(self));
@@ -108,6 +113,7 @@ impl<'s> Parser<'s, '_> {
     }
 
     fn advance(&mut self) -> Token {
+        self.tokens += 1;
         self.previous = std::mem::replace(&mut self.current, self.scanner.token());
         self.previous
     }
