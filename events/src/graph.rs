@@ -6,12 +6,15 @@
 //!            └──▶ (locals of main) ──x───▶ Point
 //! ```
 //!
-//! Each property is a flat array, and a node's edges follow those of the node before it, so a node
-//! costs 17 bytes and an edge 4. Storage that only one object can own, such as a list's buffer, is
-//! part of that object's node. An edge may name a node that has yet to be pushed, so a breadth-first
-//! walk can number objects as it finds them and push them as it leaves them.
+//! Each property is a flat array, and a node's edges follow those of the node before it. Nodes that
+//! agree in type, size, site and age share one record of those, so a node costs 8 bytes and an edge
+//! 4, and each 4 more with ids and names. Storage that only one object can own, such as a list's
+//! buffer, is part of that object's node.
+//!
+//! An edge may name a node that has yet to be pushed, so a breadth-first walk can number objects as
+//! it finds them and push them as it leaves them.
 
-use std::collections::{BTreeMap, HashMap, TryReserveError};
+use std::collections::{HashMap, TryReserveError};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -63,7 +66,7 @@ pub enum NodeKind {
 }
 
 /// One object.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Node {
     pub type_id: TypeId,
     /// Shallow size in bytes, with the storage that it alone can own.
@@ -115,9 +118,6 @@ impl EdgeName {
 
 /// Set in an edge's target if the edge keeps nothing alive.
 const WEAK: u32 = 1 << 31;
-const NO_SITE: u32 = u32::MAX;
-/// Stands for a size that is in `huge_sizes`.
-const HUGE: u32 = u32::MAX;
 
 /// Every reachable object and reference at one moment.
 #[derive(Clone, Debug, Default)]
@@ -127,13 +127,14 @@ pub struct HeapGraph {
     symbols: Vec<Arc<str>>,
     symbol_of: HashMap<Arc<str>, Symbol>,
 
+    /// The distinct nodes, but for their ids.
+    traits: Vec<Node>,
+    traits_index: HashMap<Node, u32>,
+    /// By type, the traits of its latest node, which the next one usually shares.
+    latest_traits: Vec<u32>,
+
     // By node.
-    type_ids: Vec<TypeId>,
-    sizes: Vec<u32>,
-    huge_sizes: BTreeMap<NodeId, u64>,
-    /// Ends with the last node that has a site, so it is empty if sites are not tracked.
-    sites: Vec<u32>,
-    ages: Vec<u8>,
+    traits_of: Vec<u32>,
     stable_ids: Vec<u32>,
     first_edges: Vec<EdgeId>,
 
@@ -169,6 +170,7 @@ impl HeapGraph {
 
     pub fn add_type(&mut self, name: &str, kind: NodeKind) -> TypeId {
         self.types.push(NodeType { name: name.to_owned(), kind });
+        self.latest_traits.push(0);
         self.types.len() as TypeId - 1
     }
 
@@ -176,10 +178,15 @@ impl HeapGraph {
         if let Some(&symbol) = self.symbol_of.get(text) {
             return symbol;
         }
-        let (text, symbol) = (Arc::<str>::from(text), self.symbols.len() as Symbol);
-        self.symbols.push(text.clone());
-        self.symbol_of.insert(text, symbol);
+        let symbol = self.add_symbol(text);
+        self.symbol_of.insert(self.symbols[symbol as usize].clone(), symbol);
         symbol
+    }
+
+    /// Quicker than [`Self::intern`], for text that is unlikely to come again.
+    pub fn add_symbol(&mut self, text: &str) -> Symbol {
+        self.symbols.push(text.into());
+        self.symbols.len() as Symbol - 1
     }
 
     /// Adds a group of roots: `(globals)`, `(locals of main)`, `(temporaries)`. Paths prefer
@@ -196,17 +203,16 @@ impl HeapGraph {
         if id == WEAK {
             return Err(Refusal::OutOfMemory);
         }
-        if node.size >= HUGE.into() {
-            self.huge_sizes.insert(id, node.size);
+        let traits = Node { stable_id: 0, ..node };
+        let latest = &mut self.latest_traits[node.type_id as usize];
+        if self.traits.get(*latest as usize) != Some(&traits) {
+            self.traits_index.try_reserve(1)?;
+            *latest = *self.traits_index.entry(traits).or_insert(self.traits.len() as u32);
+            if *latest as usize == self.traits.len() {
+                push(&mut self.traits, traits)?;
+            }
         }
-        push(&mut self.type_ids, node.type_id)?;
-        push(&mut self.sizes, node.size.min(HUGE.into()) as u32)?;
-        if let Some(site) = node.site {
-            self.sites.try_reserve(id as usize + 1 - self.sites.len())?;
-            self.sites.resize(id as usize, NO_SITE);
-            self.sites.push(site);
-        }
-        push(&mut self.ages, node.age)?;
+        push(&mut self.traits_of, *latest)?;
         push(&mut self.first_edges, self.targets.len() as EdgeId)?;
         if self.detail.stable_ids {
             push(&mut self.stable_ids, node.stable_id)?;
@@ -274,7 +280,7 @@ impl HeapGraph {
 
     #[inline]
     pub fn node_count(&self) -> u32 {
-        self.type_ids.len() as u32
+        self.traits_of.len() as u32
     }
 
     #[inline]
@@ -295,8 +301,13 @@ impl HeapGraph {
     }
 
     #[inline]
+    fn traits(&self, node: NodeId) -> &Node {
+        &self.traits[self.traits_of[node as usize] as usize]
+    }
+
+    #[inline]
     pub fn type_id(&self, node: NodeId) -> TypeId {
-        self.type_ids[node as usize]
+        self.traits(node).type_id
     }
 
     #[inline]
@@ -306,20 +317,17 @@ impl HeapGraph {
 
     #[inline]
     pub fn size(&self, node: NodeId) -> u64 {
-        match self.sizes[node as usize] {
-            HUGE => self.huge_sizes[&node],
-            size => size.into(),
-        }
+        self.traits(node).size
     }
 
     #[inline]
     pub fn site(&self, node: NodeId) -> Option<u32> {
-        self.sites.get(node as usize).copied().filter(|&site| site != NO_SITE)
+        self.traits(node).site
     }
 
     #[inline]
     pub fn age(&self, node: NodeId) -> u8 {
-        self.ages[node as usize]
+        self.traits(node).age
     }
 
     #[inline]

@@ -36,7 +36,9 @@ mod text;
 mod timeline;
 
 pub use diff::{Diff, DiffRow};
-pub use files::{DumpFormat, FileError, Trace, check_writable, write_dump, write_file};
+pub use files::{
+    DumpFormat, FileError, MAX_SNAPSHOT_BYTES, Trace, check_writable, write_dump, write_file,
+};
 pub use heap::{DominatorTree, Heap};
 pub use listener::{HeapAt, Options, Stats};
 pub use report::*;

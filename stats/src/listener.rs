@@ -204,7 +204,8 @@ impl State {
         if matches!(&self.options.at, HeapAt::Mark(wanted) if wanted == label) {
             self.take_heap(self.options.at.clone(), runtime)?;
         }
-        if self.snapshots.admit() {
+        let is_wanted = !self.options.tables.is_empty() || self.options.at == HeapAt::Peak;
+        if is_wanted && self.snapshots.admit() {
             let heap = Heap::take(runtime, GraphDetail::BARE)?;
             let snapshot =
                 Snapshot { label: label.to_owned(), at_ns: now, objects: heap.objects() };

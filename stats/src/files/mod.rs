@@ -18,6 +18,7 @@ use tempfile::TempPath;
 
 use crate::Heap;
 use crate::units::printable;
+pub use heapsnapshot::MAX_SNAPSHOT_BYTES;
 pub use trace::Trace;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

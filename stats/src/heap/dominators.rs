@@ -7,13 +7,16 @@
 //! *semidominator* of `w` is the least `v` with a path to `w` whose inner nodes are all above `w`.
 //! It is either the immediate dominator or a clue to it.
 
+use std::mem::{replace, take};
 use std::ops::Range;
 
-use glasslox_events::{HeapGraph, NodeId, Refusal};
+use glasslox_events::{HeapGraph, NodeId, NodeKind, Refusal};
 
 use super::filled;
 
 const NONE: u32 = u32::MAX;
+/// Marks a node that has the same dominator as the one in the other bits.
+const SAME_AS: u32 = 1 << 31;
 
 /// The tree, flattened so that each node is followed by all that it dominates. A *place* is a
 /// position in that order; the root is at place 0.
@@ -31,7 +34,8 @@ pub struct DominatorTree {
 }
 
 impl DominatorTree {
-    /// Nodes that the root cannot reach by strong edges have no place.
+    /// Nodes that the root cannot reach by strong edges have no place. The root's groups count as
+    /// part of it, so they dominate nothing.
     pub fn new(graph: &HeapGraph) -> Result<Self, Refusal> {
         let (order, mut idom) = immediate_dominators(graph)?;
         let count = order.len();
@@ -87,66 +91,47 @@ impl DominatorTree {
     }
 }
 
+/// What is known of the node with one number. It is one record so that it is one cache miss.
+#[derive(Clone, Copy, Default)]
+struct Vertex {
+    /// The node from which the search came. After this node's turn, `eval` moves it upward.
+    ancestor: u32,
+    /// The least semidominator from here up to, but without, `ancestor`.
+    semi: u32,
+    /// The node that has that semidominator. Until this node's turn, a position among edges.
+    best: u32,
+}
+
 /// The nodes in depth-first order, and the number of each one's immediate dominator.
 fn immediate_dominators(graph: &HeapGraph) -> Result<(Vec<NodeId>, Vec<u32>), Refusal> {
     if graph.node_count() == 0 {
         return Ok((Vec::new(), Vec::new()));
     }
-    let Search { order, number, parent } = Search::new(graph)?;
-    let count = order.len();
+    let Search { order, number, mut forest } = Search::new(graph)?;
+    let mut later = later_sources(graph, &number, &mut forest)?;
 
-    // An edge from a lower number is a candidate for semidominator as it stands. Only the others,
-    // which a tree or a list does not have, need storing. The sources of those that lead to `w`
-    // are `later[start[w]..start[w + 1]]`.
-    let (mut semi, mut start) = (filled(0, count)?, filled(0u32, count + 1)?);
-    semi.copy_from_slice(&parent);
-    let edges = || {
-        let numbered = graph.nodes().zip(&number).filter(|&(_, &v)| v != NONE);
-        numbered.flat_map(|(node, &v)| graph.successors(node).map(move |to| (v, to as usize)))
-    };
-    edges().for_each(|(v, to)| match number[to] {
-        w if v > w => start[w as usize] += 1,
-        w => semi[w as usize] = semi[w as usize].min(v),
-    });
-    for w in 0..count {
-        start[w + 1] += start[w];
-    }
-    let mut later = filled(0, start[count] as usize)?;
-    edges().filter(|&(v, to)| v > number[to]).for_each(|(v, to)| {
-        let free = &mut start[number[to] as usize];
-        *free -= 1;
-        later[*free as usize] = v;
-    });
-    drop(number);
-
-    let mut forest = Forest { ancestor: parent, best: filled(0, count)?, semi };
     // One array serves three times over. Before `w`'s turn, `idom[w]` heads the list of the nodes
     // whose semidominator is `w`; then it links `w` into such a list; at last it is the answer.
-    let mut idom = filled(NONE, count)?;
-    for w in (0..count).rev() {
-        let mut waiting = idom[w];
+    let mut idom = number;
+    idom.truncate(order.len());
+    idom.fill(NONE);
+    for w in (0..order.len() as u32).rev() {
+        let mut waiting = idom[w as usize];
         while waiting != NONE {
-            let v = waiting as usize;
-            let u = forest.eval(v, w);
-            waiting = idom[v];
-            idom[v] = if forest.semi[u] < forest.semi[v] { u as u32 } else { w as u32 };
+            let found = eval(&mut forest, waiting, w);
+            let answer = if found.semi < w { SAME_AS | found.best } else { w };
+            waiting = replace(&mut idom[waiting as usize], answer);
         }
-        for &v in &later[start[w] as usize..start[w + 1] as usize] {
-            let u = forest.eval(v as usize, w);
-            forest.semi[w] = forest.semi[w].min(forest.semi[u]);
-        }
-        forest.best[w] = w as u32;
-        let semi = forest.semi[w];
-        idom[w] = if semi == forest.ancestor[w] {
-            semi
-        } else {
-            std::mem::replace(&mut idom[semi as usize], w as u32)
-        };
+        let Vertex { ancestor, semi, best: first } = forest[w as usize];
+        let sources = later.drain(first as usize..);
+        let semi = sources.map(|v| eval(&mut forest, v, w).semi).fold(semi, u32::min);
+        forest[w as usize] = Vertex { ancestor, semi, best: w };
+        idom[w as usize] =
+            if semi == ancestor { semi } else { replace(&mut idom[semi as usize], w) };
     }
-    // Where the semidominator was only a clue, it named a node with the same dominator.
-    for w in 1..count {
-        if idom[w] != forest.semi[w] {
-            idom[w] = idom[idom[w] as usize];
+    for w in 1..idom.len() {
+        if idom[w] & SAME_AS != 0 {
+            idom[w] = idom[(idom[w] & !SAME_AS) as usize];
         }
     }
     Ok((order, idom))
@@ -158,68 +143,100 @@ struct Search {
     order: Vec<NodeId>,
     /// The number of each node.
     number: Vec<u32>,
-    /// By number, the number of the node from which the search came.
-    parent: Vec<u32>,
+    /// By number.
+    forest: Vec<Vertex>,
 }
 
 impl Search {
     fn new(graph: &HeapGraph) -> Result<Self, Refusal> {
         let nodes = graph.node_count() as usize;
-        let (mut order, mut parent) = (filled(HeapGraph::ROOT, nodes)?, filled(0, nodes)?);
-        let (mut number, mut edges_done) = (filled(NONE, nodes)?, filled(0, nodes)?);
+        let (mut order, mut number) = (filled(HeapGraph::ROOT, nodes)?, filled(NONE, nodes)?);
+        let mut forest = filled(Vertex::default(), nodes)?;
         number[HeapGraph::ROOT as usize] = 0;
-        // The parents are the stack.
+        // The ancestors are the stack, and `best` counts the edges that each has tried.
         let (mut v, mut count) = (0, 1);
         loop {
             let edges = graph.edges(order[v]);
-            let fresh = (edges.start + edges_done[v]..edges.end).find_map(|edge| {
+            let fresh = (edges.start + take(&mut forest[v].best)..edges.end).find_map(|edge| {
                 let target = graph.strong_target(edge)?;
                 (number[target as usize] == NONE).then_some((edge, target))
             });
             match fresh {
                 Some((edge, target)) => {
-                    edges_done[v] = edge + 1 - edges.start;
-                    number[target as usize] = count as u32;
-                    (order[count], parent[count]) = (target, v as u32);
+                    forest[v].best = edge + 1 - edges.start;
+                    (number[target as usize], order[count]) = (count as u32, target);
+                    forest[count] = Vertex { ancestor: v as u32, semi: v as u32, best: 0 };
                     (v, count) = (count, count + 1);
                 }
                 None if v == 0 => break,
-                None => v = parent[v] as usize,
+                None => v = forest[v].ancestor as usize,
             }
         }
         order.truncate(count);
-        parent.truncate(count);
-        Ok(Self { order, number, parent })
+        forest.truncate(count);
+        Ok(Self { order, number, forest })
     }
 }
 
-/// The part of the search tree that has had its turn, with paths shortened as they are walked.
-struct Forest {
-    ancestor: Vec<u32>,
-    /// The node with the least semidominator from here up to, but without, `ancestor`.
-    best: Vec<u32>,
-    semi: Vec<u32>,
+/// The sources of the edges that lead to a lower number, sorted by target. Those that lead to `w`
+/// start at `forest[w].best`. The source of any other edge is a candidate for semidominator as it
+/// stands, so a tree or a list stores nothing.
+fn later_sources(
+    graph: &HeapGraph,
+    number: &[u32],
+    forest: &mut [Vertex],
+) -> Result<Vec<u32>, Refusal> {
+    // Nothing can improve on the root as a semidominator. That spares us the commonest edge of
+    // all, from an instance to its class, whenever a variable holds the class.
+    let mut groups = graph.successors(HeapGraph::ROOT).collect::<Vec<_>>();
+    groups.retain(|&node| graph.type_of(node).kind == NodeKind::Roots);
+    groups.sort_unstable();
+    groups.dedup();
+    for held in groups.into_iter().flat_map(|group| graph.successors(group)) {
+        forest[number[held as usize] as usize].semi = 0;
+    }
+
+    let edges = || {
+        let numbered = graph.nodes().zip(number).filter(|&(_, &v)| v != NONE);
+        numbered.flat_map(|(node, &v)| graph.successors(node).map(move |to| (v, to as usize)))
+    };
+    edges().for_each(|(v, to)| {
+        let w = &mut forest[number[to] as usize];
+        w.best += u32::from(v > number[to]);
+        w.semi = w.semi.min(v);
+    });
+    let mut total = 0;
+    for w in forest.iter_mut() {
+        total += if w.semi == 0 { 0 } else { w.best };
+        w.best = total;
+    }
+    let mut later = filled(0, total as usize)?;
+    edges().for_each(|(v, to)| {
+        let w = &mut forest[number[to] as usize];
+        if v > number[to] && w.semi != 0 {
+            w.best -= 1;
+            later[w.best as usize] = v;
+        }
+    });
+    Ok(later)
 }
 
-impl Forest {
-    /// The node with the least semidominator among `v` and its ancestors numbered above `turn`.
-    #[inline]
-    fn eval(&mut self, v: usize, turn: usize) -> usize {
-        // Going up, reverse the links, so that coming down again needs no stack.
-        let (mut at, mut below) = (v, NONE);
-        while self.ancestor[at] as usize > turn {
-            let above = std::mem::replace(&mut self.ancestor[at], below);
-            (at, below) = (above as usize, at as u32);
-        }
-        let (top, mut best) = (self.ancestor[at], self.best[at]);
-        while below != NONE {
-            let at = below as usize;
-            below = std::mem::replace(&mut self.ancestor[at], top);
-            if self.semi[self.best[at] as usize] <= self.semi[best as usize] {
-                best = self.best[at];
-            }
-            self.best[at] = best;
-        }
-        best as usize
+/// Finds the least semidominator among `v` and its ancestors numbered above `turn`, and shortens
+/// the path to them.
+#[inline]
+fn eval(forest: &mut [Vertex], v: u32, turn: u32) -> Vertex {
+    // Going up, reverse the links, so that coming down again needs no stack.
+    let (mut at, mut below) = (v, NONE);
+    while forest[at as usize].ancestor > turn {
+        (at, below) = (replace(&mut forest[at as usize].ancestor, below), at);
     }
+    let mut found = forest[at as usize];
+    while below != NONE {
+        let vertex = &mut forest[below as usize];
+        if vertex.semi <= found.semi {
+            (found.semi, found.best) = (vertex.semi, vertex.best);
+        }
+        below = replace(vertex, found).ancestor;
+    }
+    found
 }

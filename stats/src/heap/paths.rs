@@ -95,7 +95,11 @@ impl<'a> Paths<'a> {
                 // Only in node's files does the root hold objects itself.
                 text.push_str(&ty.name);
             } else {
-                text.push_str(&spell_edge(graph, edge, subscripts));
+                match &*spell_edge(graph, edge, subscripts) {
+                    // Newer versions of node put their own objects before the program's.
+                    ".(global_object)" => *text = "global".into(),
+                    step => text.push_str(step),
+                }
             }
         }
     }

@@ -59,7 +59,8 @@ pub(crate) fn rows(graph: Option<&HeapGraph>, program: &Program) -> Vec<SiteRow>
         row.mean_age = *total_age as f64 / row.live_objects.max(1) as f64;
     }
     let mut rows: Vec<_> = merged.into_values().map(|(row, _)| row).collect();
-    rows.retain(|row| row.allocated_objects > 0 || row.live_objects > 0);
+    // A line that only grows a list makes bytes but no object.
+    rows.retain(|row| row.allocated_objects > 0 || row.allocated_bytes > 0 || row.live_objects > 0);
     rows.sort_by_key(|row| Reverse(row.allocated_bytes));
     rows
 }

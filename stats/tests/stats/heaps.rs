@@ -125,7 +125,7 @@ fn dominators_agree_with_brute_force() {
         let bytes = |nodes: &[NodeId]| nodes.iter().map(|&node| graph.size(node)).sum::<u64>();
         assert_eq!(tree.places().len(), graph.nodes().len());
         let mut by_type = vec![Vec::new(); graph.types().len()];
-        for place in tree.places() {
+        for place in tree.places().filter(|&place| tree.node(place) >= FIRST) {
             let freed = freed_with(graph, tree.node(place));
             let mut dominated: Vec<_> = tree.subtree(place).map(|at| tree.node(at)).collect();
             dominated.sort();

@@ -1,5 +1,7 @@
 //! Takes the heap graph, by a breadth-first walk from the roots.
 
+use std::collections::VecDeque;
+
 use glasslox_events::{
     EdgeName, GLOBALS, GraphDetail, HeapGraph, Node, NodeId, NodeKind, Refusal, TypeId,
 };
@@ -21,8 +23,9 @@ pub(super) fn take(vm: &mut Vm, detail: GraphDetail) -> Result<HeapGraph, Refusa
     let mut walk = Walk {
         graph: HeapGraph::with_groups(detail, groups.len() as u32)?,
         numbers: vm.heap.numbering().map_err(|_| Refusal::OutOfMemory)?,
-        first_object: 1 + groups.len() as NodeId,
-        found: Vec::new(),
+        next_node: 1 + groups.len() as NodeId,
+        waiting: VecDeque::new(),
+        key: String::new(),
         types: FxHashMap::default(),
         builtin_types: FxHashMap::default(),
         class_types: FxHashMap::default(),
@@ -40,8 +43,7 @@ pub(super) fn take(vm: &mut Vm, detail: GraphDetail) -> Result<HeapGraph, Refusa
         }
     }
     let mut weak_edges = Vec::new();
-    let mut next = 0;
-    while let Some(&object) = walk.found.get(next) {
+    while let Some(object) = walk.waiting.pop_front() {
         let stable_id = if detail.stable_ids { vm.heap.identity(object) } else { 0 };
         walk.visit(vm, object, stable_id)?;
         if Kind::of(object.tag()) == Kind::WeakRef {
@@ -49,7 +51,6 @@ pub(super) fn take(vm: &mut Vm, detail: GraphDetail) -> Result<HeapGraph, Refusa
             weak_edges
                 .push((walk.graph.push_weak_edge(name)?, vm.weak_refs.target(&vm.heap, object)));
         }
-        next += 1;
     }
     for (edge, target) in weak_edges {
         if let Some(node) = target.as_object().and_then(|target| walk.numbers.get(target)) {
@@ -102,9 +103,11 @@ fn root_groups(vm: &Vm) -> Vec<Group> {
 struct Walk {
     graph: HeapGraph,
     numbers: Numbering,
-    first_object: NodeId,
-    /// The objects, in the order of their nodes.
-    found: Vec<Object>,
+    next_node: NodeId,
+    /// The objects that have a number but no node yet, in order.
+    waiting: VecDeque<Object>,
+    /// Room to spell a map's key in.
+    key: String,
     types: FxHashMap<Tag, TypeId>,
     builtin_types: FxHashMap<&'static str, TypeId>,
     class_types: FxHashMap<u32, TypeId>,
@@ -119,11 +122,11 @@ impl Walk {
         let node = match self.numbers.get(to) {
             Some(node) => node,
             None => {
-                let node = self.first_object + self.found.len() as NodeId;
-                self.numbers.set(to, node);
-                self.found.try_reserve(1)?;
-                self.found.push(to);
-                node
+                self.numbers.set(to, self.next_node);
+                self.waiting.try_reserve(1)?;
+                self.waiting.push_back(to);
+                self.next_node += 1;
+                self.next_node - 1
             }
         };
         self.graph.push_edge(node, name).map(drop)
@@ -175,9 +178,14 @@ impl Walk {
             Reference::Item(index) => EdgeName::Index(index as u32),
             Reference::Entry(key) => match (key.as_int(), Str::of(key)) {
                 (Some(index @ 0..=0xFFF_FFFF), _) => EdgeName::Index(index as u32),
-                (_, Some(key)) => {
-                    let start: String = key.chars().take(HeapGraph::PREVIEW_CHARS).collect();
-                    EdgeName::Key(graph.intern(&format!("\"{start}\"")))
+                (_, Some(text)) => {
+                    self.key.clear();
+                    self.key.push('"');
+                    self.key.extend(text.chars().take(HeapGraph::PREVIEW_CHARS).chain(['"']));
+                    // Most keys of a large map are met once, just before their values.
+                    let is_new = self.numbers.get(key.object()) == Some(self.next_node - 1);
+                    let add = if is_new { HeapGraph::add_symbol } else { HeapGraph::intern };
+                    EdgeName::Key(add(graph, &self.key))
                 }
                 _ if matches!(key.kind(), Kind::List | Kind::Map) => {
                     EdgeName::Key(graph.intern(builtin_name(key.object().tag())))

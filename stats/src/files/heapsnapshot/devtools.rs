@@ -4,13 +4,13 @@
 
 use glasslox_events::{NodeKind, Refusal};
 
-use super::read::Snapshot;
+use super::snapshot::{EdgeType, Snapshot};
 use crate::heap::filled;
 
 const ROOT: usize = 0;
 
 /// The row in which a node is counted: its name, whether that goes in brackets, and its kind.
-pub fn class_of<'a>(file: &'a Snapshot<'_>, node: usize) -> ((&'a str, bool), NodeKind) {
+pub fn class_of(file: &Snapshot, node: usize) -> ((&str, bool), NodeKind) {
     match file.node_type(node) {
         "synthetic" if file.sizes[node] == 0 => ((file.node_name(node), false), NodeKind::Roots),
         "object" | "native" => match file.node_name(node) {
@@ -29,7 +29,7 @@ pub fn class_of<'a>(file: &'a Snapshot<'_>, node: usize) -> ((&'a str, bool), No
 }
 
 /// Counts V8's backing stores as part of the object that owns them, where only one does.
-pub fn give_storage_to_owners(file: &mut Snapshot<'_>) -> Result<(), Refusal> {
+pub fn give_storage_to_owners(file: &mut Snapshot) -> Result<(), Refusal> {
     const NOBODY: u32 = u32::MAX;
     const SEVERAL: u32 = u32::MAX - 1;
     if file.edges(ROOT).all(|edge| file.node_type(file.target(edge)) == "synthetic") {
@@ -49,7 +49,7 @@ pub fn give_storage_to_owners(file: &mut Snapshot<'_>) -> Result<(), Refusal> {
     for start in nodes.clone() {
         changed.extend((owners[start] == start as u32).then_some(start));
         while let Some(node) = changed.pop() {
-            for edge in file.edges(node).filter(|&edge| file.edge_type(edge) != "weak") {
+            for edge in file.edges(node).filter(|&edge| file.edge_type(edge) != EdgeType::Weak) {
                 let (store, owner) = (file.target(edge), owners[node]);
                 if ![store as u32, owner, SEVERAL].contains(&owners[store]) {
                     owners[store] = if owners[store] == NOBODY { owner } else { SEVERAL };
@@ -70,15 +70,15 @@ pub fn give_storage_to_owners(file: &mut Snapshot<'_>) -> Result<(), Refusal> {
 }
 
 /// Whether each edge keeps its target alive, and the nodes that must then hang from the root.
-pub fn retaining_edges(file: &Snapshot<'_>) -> Result<(Vec<bool>, Vec<usize>), Refusal> {
+pub fn retaining_edges(file: &Snapshot) -> Result<(Vec<bool>, Vec<usize>), Refusal> {
     let nodes = 0..file.sizes.len();
     // What the program's globals reach is not credited to the engine's own references.
     let entrances = file.edges(ROOT).filter(|&edge| match file.edge_type(edge) {
-        "element" => file.node_name(file.target(edge)) == "(Document DOM trees)",
-        other => other == "shortcut",
+        EdgeType::Element => file.node_name(file.target(edge)) == "(Document DOM trees)",
+        other => other == EdgeType::Shortcut,
     });
     let entrances = entrances.map(|edge| file.target(edge));
-    let programs = reach(file, entrances, |edge| file.edge_type(edge) != "weak")?;
+    let programs = reach(file, entrances, |edge| file.edge_type(edge) != EdgeType::Weak)?;
 
     let mut strong = filled(false, file.edges(nodes.end - 1).end)?;
     let mut held = filled(false, nodes.len())?;
@@ -86,11 +86,11 @@ pub fn retaining_edges(file: &Snapshot<'_>) -> Result<(Vec<bool>, Vec<usize>), R
         for edge in file.edges(node) {
             let target = file.target(edge);
             strong[edge] = match file.edge_type(edge) {
-                "weak" => false,
+                EdgeType::Weak => false,
                 // A WeakMap's value is held by its key, and not by the map's table.
-                "internal" if weak_map_table(file.edge_name(edge)) == Some(file.id(node)) => false,
+                EdgeType::Internal if weak_map_table(file, edge) == Some(file.id(node)) => false,
                 _ if node == ROOT => true,
-                "shortcut" => false,
+                EdgeType::Shortcut => false,
                 _ => programs[node] || !programs[target],
             };
             held[target] |= strong[edge] && target != node;
@@ -104,12 +104,14 @@ pub fn retaining_edges(file: &Snapshot<'_>) -> Result<(Vec<bool>, Vec<usize>), R
     Ok((strong, unheld().skip(1).chain(unreached()).collect()))
 }
 
-fn weak_map_table(edge_name: &str) -> Option<u32> {
-    edge_name.strip_suffix(')')?.rsplit_once(" pair in WeakMap (table @")?.1.parse().ok()
+fn weak_map_table(file: &Snapshot, edge: usize) -> Option<u32> {
+    let name = file.strings.get(file.edge_name(edge)).strip_suffix(')')?;
+    let (before, id) = name.rsplit_once('@')?;
+    before.ends_with(" pair in WeakMap (table ").then(|| id.parse().ok())?
 }
 
 fn reach(
-    file: &Snapshot<'_>,
+    file: &Snapshot,
     starts: impl Iterator<Item = usize>,
     follow: impl Fn(usize) -> bool,
 ) -> Result<Vec<bool>, Refusal> {

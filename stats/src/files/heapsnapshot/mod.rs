@@ -7,11 +7,12 @@
 //!     "strings":  [ what each name stands for ] }
 //! ```
 //!
-//! Reading order: `write`, `scan`, `read`, `devtools`.
+//! Reading order: `write`, `scan`, `read`, `snapshot`, `devtools`.
 
 mod devtools;
 mod read;
 mod scan;
+mod snapshot;
 mod write;
 
 use glasslox_events::{
@@ -19,6 +20,7 @@ use glasslox_events::{
 };
 use serde::{Deserialize, Serialize};
 
+pub use read::MAX_SNAPSHOT_BYTES;
 pub(super) use read::read;
 pub(super) use write::write;
 
@@ -63,7 +65,6 @@ struct Kind(#[serde(with = "SavedKind")] NodeKind);
 macro_rules! saved {
     ($Saved:ident of $Live:ident { $($field:ident: $Type:ty),* }) => {
         #[derive(Default, Serialize, Deserialize)]
-        #[serde(default)]
         struct $Saved { $($field: $Type),* }
 
         impl $Saved {
@@ -127,8 +128,15 @@ impl Additions {
         )
     }
 
-    /// Whether the figures are small enough that the tables can add them up.
+    /// Whether the figures are small enough that the tables can add them up, and the names short
+    /// enough that they can repeat one in every row.
     fn is_plausible(&self) -> bool {
+        let classes = self.classes.iter().map(|c| c.name.len() + c.file.len());
+        let functions = self.functions.iter().map(|f| f.name.len() + f.file.len());
+        let longest = classes.chain(functions).max().unwrap_or(0);
+        let frames: usize = self.sites.iter().map(|(_, stack)| stack.len()).sum();
+        let repeated = longest.saturating_mul(frames + self.types.len() + self.classes.len());
+
         let classes = self.classes.iter();
         let classes =
             classes.map(|c| c.method_table | c.descriptor | c.shapes | c.static_table | c.statics);
@@ -137,7 +145,8 @@ impl Additions {
         let sites = self.sites.iter();
         let mut sites =
             sites.map(|(s, _)| s.allocated_objects | s.allocated_bytes | s.elided_objects);
-        classes.chain(functions).all(|size| size >> 32 == 0)
+        repeated >> 30 == 0
+            && classes.chain(functions).all(|size| size >> 32 == 0)
             && sites.try_fold(0, u64::checked_add).is_some()
     }
 }

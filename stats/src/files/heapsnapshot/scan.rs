@@ -1,11 +1,19 @@
 //! Splitting a stream of JSON into its top-level values.
 //!
-//! Nearly all of a snapshot is two arrays of integers. Those are parsed here as they go by, so the
-//! file is never in memory. Other values are only cut out, for a real parser.
+//! Nearly all of a snapshot is two arrays of integers and one of strings. Those are parsed as they
+//! go by, so the file is never in memory, and no count in it decides the size of an allocation.
 
+use std::borrow::Cow;
+use std::fmt;
 use std::io::{self, BufRead};
 
 use rustc_hash::FxHashMap;
+use serde::{Deserializer, de};
+
+/// The most that is cut out in one piece: the header, or one string.
+const MAX_VALUE_BYTES: usize = 256 << 20;
+/// The bytes kept of each string. V8 itself keeps about 1,024 characters.
+const STRING_BYTES: usize = 4096;
 
 pub struct Scanner<R>(pub R);
 
@@ -41,7 +49,44 @@ impl Integers {
     }
 }
 
-pub fn damaged(what: impl std::fmt::Display) -> io::Error {
+/// Many strings in one allocation.
+#[derive(Default)]
+pub struct Strings {
+    text: String,
+    ends: Vec<usize>,
+}
+
+impl Strings {
+    pub fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    #[inline]
+    pub fn get(&self, at: usize) -> &str {
+        &self.text[at.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[at]]
+    }
+}
+
+/// Reads a string that may hold half of a surrogate pair, as V8's do when it has cut one short.
+struct Lossy;
+
+impl<'a> de::Visitor<'a> for Lossy {
+    type Value = Cow<'a, str>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a string")
+    }
+
+    fn visit_borrowed_bytes<E>(self, bytes: &'a [u8]) -> Result<Self::Value, E> {
+        Ok(String::from_utf8_lossy(bytes))
+    }
+
+    fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Self::Value, E> {
+        Ok(String::from_utf8_lossy(bytes).into_owned().into())
+    }
+}
+
+pub fn damaged(what: impl fmt::Display) -> io::Error {
     io::Error::other(format!("the file is damaged: {what}"))
 }
 
@@ -81,9 +126,23 @@ impl<R: BufRead> Scanner<R> {
             .ok_or_else(|| damaged(format!("a '{}' is missing", byte as char)))
     }
 
-    /// The text of the next key or value.
-    pub fn value(&mut self) -> io::Result<Vec<u8>> {
-        let (mut text, mut depth, mut quoted, mut escaped) = (Vec::new(), 0u64, false, false);
+    /// Appends the text of the next key or value to `text`.
+    pub fn value(&mut self, text: &mut Vec<u8>) -> io::Result<()> {
+        self.pass(|piece| {
+            if text.len() + piece.len() > MAX_VALUE_BYTES {
+                return Err(io::Error::other(
+                    "its header or a string is over the limit of 256 MiB",
+                ));
+            }
+            text.try_reserve(piece.len())?;
+            text.extend_from_slice(piece);
+            Ok(())
+        })
+    }
+
+    /// Goes past the next key or value, showing its text to `see` in pieces.
+    pub fn pass(&mut self, mut see: impl FnMut(&[u8]) -> io::Result<()>) -> io::Result<()> {
+        let (mut depth, mut quoted, mut escaped) = (0u64, false, false);
         self.chunks(|chunk| {
             let end = chunk.iter().position(|&byte| {
                 match byte {
@@ -98,11 +157,27 @@ impl<R: BufRead> Scanner<R> {
                 }
                 false
             });
-            text.try_reserve(chunk.len())?;
-            text.extend_from_slice(&chunk[..end.unwrap_or(chunk.len())]);
-            Ok(end)
-        })?;
-        Ok(text)
+            see(&chunk[..end.unwrap_or(chunk.len())]).map(|()| end)
+        })
+    }
+
+    pub fn strings(&mut self) -> io::Result<Strings> {
+        let (mut strings, mut json) = (Strings::default(), Vec::new());
+        self.expect(b'[')?;
+        while !self.eat(b']')? {
+            if strings.len() > 0 {
+                self.expect(b',')?;
+            }
+            json.clear();
+            self.value(&mut json)?;
+            let text = serde_json::Deserializer::from_slice(&json).deserialize_bytes(Lossy);
+            let text = text.map_err(|_| damaged("its strings are not all strings"))?;
+            strings.text.try_reserve(STRING_BYTES)?;
+            strings.ends.try_reserve(1)?;
+            strings.text += &text[..text.floor_char_boundary(STRING_BYTES)];
+            strings.ends.push(strings.text.len());
+        }
+        Ok(strings)
     }
 
     pub fn integers(&mut self) -> io::Result<Integers> {
