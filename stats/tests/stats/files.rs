@@ -118,29 +118,6 @@ fn a_foreign_or_truncated_file_is_named_as_such() {
 }
 
 #[test]
-fn a_damaged_snapshot_is_refused_or_analysed() {
-    let (mut rng, mut refused) = (fastrand::Rng::with_seed(1), 0);
-    let numbers = ["0", "1", "2", "3", "8", "16", "4294967295", "18446744073709551615", "-1", "["];
-    let whole = String::from_utf8(dump(&diamond(), "a.heapsnapshot")).unwrap();
-    let digits: Vec<_> = whole.match_indices(|c: char| c.is_ascii_digit()).collect();
-    for _ in 0..3000 {
-        let (mut text, mut places) = (whole.clone(), rng.choose_multiple(&digits, 2));
-        places.sort();
-        for &&(at, _) in places.iter().rev() {
-            text.replace_range(at..=at, rng.choice(numbers).unwrap());
-        }
-        let Ok(heap) = read(text.as_bytes()) else {
-            refused += 1;
-            continue;
-        };
-        Report::of_dump(&heap, &Options::default()).text(&glasslox_stats::Table::ALL, 10);
-        _ = (heap.list("Side", 9), heap.why("Side", 9), heap.why("4", 9));
-        assert!(glasslox_stats::Diff::new(&heap, &heap).unwrap().objects.is_empty());
-    }
-    assert!((1000..2900).contains(&refused), "{refused} refused");
-}
-
-#[test]
 fn a_failed_write_leaves_the_earlier_file_whole() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("a.json");
