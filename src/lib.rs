@@ -27,14 +27,15 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! Reading order: `builder`, `lox`, `error`, `value`, `native`, `capture`, `jit`. The command
-//! starts at `cli/mod.rs`.
+//! Reading order: `builder`, `lox`, `error`, `value`, `native`, `capture`, `jit`, `profilers`,
+//! `extensions`. The command starts at `cli/mod.rs`.
 #![deny(unsafe_code)]
 #![warn(missing_docs)]
 
 mod builder;
 mod capture;
 mod error;
+pub mod extensions;
 mod introspect;
 pub mod jit;
 mod lox;

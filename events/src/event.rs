@@ -3,9 +3,31 @@
 use std::fmt;
 use std::time::Duration;
 
-/// Something that happened in the runtime. Events arrive on the program's thread, in order.
-#[derive(Clone, Copy, Debug)]
-pub enum Event<'a> {
+/// Declares [`Event`] and [`EventKind`] from one list.
+macro_rules! events {
+    ($($(#[doc = $doc:literal])+ $name:ident $({ $($fields:tt)* })? $(($payload:ty))?,)*) => {
+        /// Something that happened in the runtime. Events arrive on the program's thread, in order.
+        #[derive(Clone, Copy, Debug)]
+        pub enum Event<'a> {
+            $($(#[doc = $doc])+ $name $({ $($fields)* })? $(($payload))?,)*
+        }
+
+        listed! {
+            /// The kinds of [`Event`], each of which is subscribed to separately.
+            pub enum EventKind { $($(#[doc = $doc])+ $name,)* }
+        }
+
+        impl Event<'_> {
+            pub fn kind(&self) -> EventKind {
+                match self {
+                    $(Event::$name { .. } => EventKind::$name,)*
+                }
+            }
+        }
+    };
+}
+
+events! {
     /// The VM is about to run its first program.
     VmStart,
     /// The run is over. After an error the frames have not unwound, so their variables are roots.
@@ -22,9 +44,9 @@ pub enum Event<'a> {
     JitDecision { function: Function<'a>, line: u32, pass: &'a str, text: &'a str },
     /// Compiled code gave up at `line` of `function`, and the interpreter took over.
     Deopt { function: Function<'a>, line: u32, reason: &'a str },
-    /// A collection begins. Until `GcEnd`, the heap cannot be inspected.
+    /// A collection begins. Until its last phase is over, the heap cannot be inspected.
     GcStart { kind: GcKind, cause: &'static str },
-    /// A collection is over.
+    /// A collection is over, and the heap can be inspected again.
     GcEnd(Collection),
     /// A phase of the current collection begins.
     PhaseStart { name: &'static str },
@@ -54,59 +76,19 @@ impl fmt::Display for Address {
     }
 }
 
-/// The kinds of [`Event`], each of which is subscribed to separately.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum EventKind {
-    VmStart,
-    VmEnd,
-    ClassLoad,
-    ClassUnload,
-    JitStart,
-    JitEnd,
-    JitDecision,
-    Deopt,
-    GcStart,
-    GcEnd,
-    PhaseStart,
-    PhaseEnd,
-    Mark,
-    Allocate,
-    Move,
-    Free,
-    FunctionEnter,
-    FunctionExit,
-}
-
-impl Event<'_> {
-    pub fn kind(&self) -> EventKind {
-        match self {
-            Event::VmStart => EventKind::VmStart,
-            Event::VmEnd { .. } => EventKind::VmEnd,
-            Event::ClassLoad(_) => EventKind::ClassLoad,
-            Event::ClassUnload(_) => EventKind::ClassUnload,
-            Event::JitStart { .. } => EventKind::JitStart,
-            Event::JitEnd(_) => EventKind::JitEnd,
-            Event::JitDecision { .. } => EventKind::JitDecision,
-            Event::Deopt { .. } => EventKind::Deopt,
-            Event::GcStart { .. } => EventKind::GcStart,
-            Event::GcEnd(_) => EventKind::GcEnd,
-            Event::PhaseStart { .. } => EventKind::PhaseStart,
-            Event::PhaseEnd { .. } => EventKind::PhaseEnd,
-            Event::Mark { .. } => EventKind::Mark,
-            Event::Allocate { .. } => EventKind::Allocate,
-            Event::Move { .. } => EventKind::Move,
-            Event::Free { .. } => EventKind::Free,
-            Event::FunctionEnter(_) => EventKind::FunctionEnter,
-            Event::FunctionExit(_) => EventKind::FunctionExit,
-        }
-    }
-}
-
 /// A set of event kinds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct EventSet(u32);
 
 impl EventSet {
+    /// The events that come with every object or every call, and so change how the program runs.
+    pub const FREQUENT: Self = {
+        use EventKind::*;
+        Self::of(&[Allocate, Move, Free, FunctionEnter, FunctionExit])
+    };
+    /// The others.
+    pub const OCCASIONAL: Self = Self(Self::of(EventKind::ALL).0 & !Self::FREQUENT.0);
+
     pub const fn of(kinds: &[EventKind]) -> Self {
         match kinds {
             [] => Self(0),
@@ -120,6 +102,12 @@ impl EventSet {
 
     pub const fn union(self, other: Self) -> Self {
         Self(self.0 | other.0)
+    }
+}
+
+impl FromIterator<EventKind> for EventSet {
+    fn from_iter<I: IntoIterator<Item = EventKind>>(kinds: I) -> Self {
+        kinds.into_iter().fold(Self(0), |set, kind| set.union(Self::of(&[kind])))
     }
 }
 
@@ -138,6 +126,20 @@ pub enum Outcome {
 }
 
 impl Outcome {
+    /// As reports and plug-ins spell it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Outcome::Ok => "ok",
+            Outcome::Exit(_) => "exit",
+            Outcome::CompileError => "compile_error",
+            Outcome::RuntimeError => "runtime_error",
+            Outcome::OutOfMemory => "out_of_memory",
+            Outcome::Timeout => "timeout",
+            Outcome::OutputLimit => "output_limit",
+            Outcome::Interrupted => "interrupted",
+        }
+    }
+
     /// The exit code of the process.
     pub fn exit_code(self) -> i32 {
         match self {

@@ -1,20 +1,61 @@
-//! The profilers that the user asks for, by `GLASSLOX_LOG`.
+//! The profilers that the user asks for, with `--profile` and `GLASSLOX_LOG`.
 
 use std::{env, io};
 
-use glasslox::Builder;
+use glasslox::events::{EventKind, EventSet};
+use glasslox::profilers::{Callbacks, Calls, Log};
+use glasslox::{Builder, extensions};
 use tracing_subscriber::{EnvFilter, fmt};
 
-use super::console::{Failure, Result};
+use super::console::{self, Failure, Result};
 
 #[derive(clap::Args)]
-pub struct Profiles {}
+pub struct Profiles {
+    /// Attach a profiler: log[:EVENT,...|all], calls, a path, or libglasslox-profiler-NAME.so from
+    /// the library path. Repeatable
+    #[arg(long, value_name = "NAME[:OPTIONS]", help_heading = "Reports")]
+    profile: Vec<String>,
+}
 
 impl Profiles {
     pub fn attach(&self, builder: Builder) -> Result<Builder> {
         start_tracing()?;
-        Ok(builder)
+        self.profile.iter().try_fold(builder, |builder, profile| {
+            Ok(match profile.split_once(':').unwrap_or((profile, "")) {
+                ("log", events) => builder.profiler(Log::new(parse_events(events)?, io::stderr())),
+                ("calls", "") => count_calls(builder),
+                ("calls", _) => return Err(Failure::usage("The calls profiler has no options.")),
+                (name, options) => {
+                    // SAFETY: whoever names a library on the command line vouches for it.
+                    let plugin = unsafe { extensions::load(name, options) };
+                    builder.profiler(plugin.map_err(Failure::usage)?)
+                }
+            })
+        })
     }
+}
+
+fn parse_events(names: &str) -> Result<EventSet> {
+    let parse = |name: &str| {
+        let mut kinds = EventKind::ALL.iter().copied();
+        kinds.find(|kind| format!("{kind:?}").eq_ignore_ascii_case(name)).ok_or_else(|| {
+            Failure::usage(format!("There is no event {name:?}. Try all, or {:?}.", EventKind::ALL))
+        })
+    };
+    match names {
+        "" => Ok(EventSet::OCCASIONAL),
+        "all" => Ok(EventSet::of(EventKind::ALL)),
+        _ => names.split(',').map(parse).collect(),
+    }
+}
+
+fn count_calls(builder: Builder) -> Builder {
+    let (calls, printer) = (Calls::default(), Callbacks::default());
+    let builder = builder.profiler(calls.clone());
+    let print =
+        printer.set(EventKind::VmEnd as usize, move |_, _| _ = console::report(&calls.table()));
+    print.expect("VmEnd is an event");
+    builder.profiler(printer)
 }
 
 /// Sends what `GLASSLOX_LOG` lets through to standard error.

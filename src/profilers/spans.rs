@@ -42,7 +42,7 @@ impl Profiler for Spans {
             (enabled!(target: CALL, Level::TRACE), &[FunctionEnter, FunctionExit]),
         ];
         let wanted = targets.into_iter().filter(|&(enabled, _)| enabled);
-        wanted.fold(EventSet::default(), |all, (_, kinds)| all.union(EventSet::of(kinds)))
+        wanted.flat_map(|(_, kinds)| kinds).copied().collect()
     }
 
     fn inspects(&self) -> bool {

@@ -39,6 +39,7 @@ impl Vm {
 
     /// Collects garbage. Fails if too little of the heap is free afterwards.
     pub fn collect(&mut self, request: Request) -> Result<()> {
+        self.observers.loans.recall();
         let mut roots = Roots {
             major: false,
             stack: &mut self.stack,

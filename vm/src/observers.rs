@@ -1,10 +1,17 @@
 //! The attached profilers, and the delivery of events to them.
 
+use std::rc::Rc;
+
 use glasslox_events::{Event, EventKind, EventSet, Profiler, Runtime};
+use glasslox_gc::Object;
+use rustc_hash::FxHashMap;
 
 use crate::Vm;
 use crate::bytecode::FunctionId;
+use crate::inspect::{Loans, Tags};
+use crate::object::Kind;
 use crate::object::class::Class;
+use crate::object::layout::{array, bytes};
 
 #[derive(Default)]
 pub(crate) struct Observers {
@@ -12,9 +19,35 @@ pub(crate) struct Observers {
     /// All that any of them wants.
     wanted: EventSet,
     started: bool,
+    /// Each function's name and file, for events that must not borrow the VM.
+    names: Vec<Rc<[Box<str>; 2]>>,
+
+    /// The profiler whose callback is under way. Between callbacks, requests are the host's.
+    pub served: Option<usize>,
+    pub occasion: Occasion,
+    pub loans: Loans,
+    pub tags: FxHashMap<Option<usize>, Tags>,
+}
+
+/// The callbacks that may ask for more than others can.
+#[derive(Clone, Copy, Default)]
+pub(crate) enum Occasion {
+    /// An `Allocate` event, with its object if that is fit to be looked at.
+    Allocation(Option<Object>),
+    Native {
+        found_heap_full: bool,
+    },
+    #[default]
+    Other,
 }
 
 impl Observers {
+    /// The tags of the profiler being served.
+    pub fn tags(&mut self) -> &mut Tags {
+        self.tags.entry(self.served).or_default()
+    }
+
+    /// Delivers an event from inside a collection, when there is no VM to lend.
     pub fn deliver(&mut self, event: &Event, runtime: &mut dyn Runtime) {
         for (interests, profiler) in &mut self.profilers {
             if interests.contains(event.kind()) {
@@ -57,11 +90,27 @@ impl Vm {
     pub fn fire(&mut self, event: Event) {
         if self.wants(event.kind()) {
             // The profilers step out of the VM while they look at it.
-            let profilers = std::mem::take(&mut self.observers.profilers);
-            let mut observers = Observers { profilers, ..Observers::default() };
-            observers.deliver(&event, self);
-            self.observers.profilers = observers.profilers;
+            let mut profilers = std::mem::take(&mut self.observers.profilers);
+            for (index, (interests, profiler)) in profilers.iter_mut().enumerate() {
+                if interests.contains(event.kind()) {
+                    self.serve(Some(index), |vm| profiler.on_event(&event, vm));
+                }
+            }
+            self.observers.profilers = profilers;
         }
+    }
+
+    /// Runs one callback of a profiler, and then takes back the values that it was lent.
+    pub(crate) fn serve<T>(
+        &mut self,
+        profiler: Option<usize>,
+        callback: impl FnOnce(&mut Vm) -> T,
+    ) -> T {
+        self.observers.served = profiler;
+        let result = callback(self);
+        self.observers.served = None;
+        self.observers.loans.recall();
+        result
     }
 
     pub(crate) fn start(&mut self) {
@@ -82,13 +131,13 @@ impl Vm {
         id: FunctionId,
         make: impl for<'a> FnOnce(glasslox_events::Function<'a>, &'a &'e ()) -> Event<'a>,
     ) {
-        let function = self.program.function(id);
-        let (name, line) = (function.qualified_name.clone(), function.line);
-        let file = self.program.files[function.file as usize].name.clone();
-        self.fire(make(
-            glasslox_events::Function { id: id.0, name: &name, file: &file, line },
-            &&(),
-        ));
+        let (program, names) = (&self.program, &mut self.observers.names);
+        names.extend(program.functions[names.len()..].iter().map(|function| {
+            let file = &program.files[function.file as usize].name;
+            Rc::new([function.qualified_name.clone(), file.clone()])
+        }));
+        let ([name, file], line) = (&*names[id.index()].clone(), program.function(id).line);
+        self.fire(make(glasslox_events::Function { id: id.0, name, file, line }, &&()));
     }
 
     /// Fires `ClassLoad` or `ClassUnload`.
@@ -116,11 +165,19 @@ impl Vm {
     #[inline]
     pub(crate) fn report_allocations(&mut self) {
         let Some(unreported) = &mut self.heap.sites.unreported else { return };
-        for object in std::mem::take(unreported) {
+        let objects = std::mem::take(unreported);
+        // A declaration that found the heap full leaves behind parts of a class that never loaded.
+        let is_debris = objects.iter().any(|object| {
+            Kind::of(object.tag()) == Kind::Class && self.classes.of(object.tag()).is_none()
+        });
+        for object in objects {
             let Some(index) = object.header().site().checked_sub(1) else { continue };
             let site = &self.heap.sites.all[index as usize];
             let (class, pc) = (site.class.name(&self.program).to_owned(), site.stack[0]);
             let line = self.program.lines[pc.index()];
+            let is_storage = [array::TAG, bytes::TAG].contains(&object.tag());
+            self.observers.occasion =
+                Occasion::Allocation((!is_storage && !is_debris).then_some(object));
             let (object, bytes) =
                 (glasslox_events::Address(object.to_word()), object.bytes() as u64);
             self.fire_about(self.program.function_at(pc), |function, _| Event::Allocate {
@@ -130,6 +187,7 @@ impl Vm {
                 function,
                 line,
             });
+            self.observers.occasion = Occasion::Other;
         }
     }
 }

@@ -51,7 +51,7 @@ pub struct Vm {
     /// The native functions that the embedder has added, numbered after `NATIVES`.
     pub(crate) host_natives: Vec<HostNative>,
     /// What a global of each name starts as.
-    library: FxHashMap<Box<str>, Value>,
+    pub(crate) library: FxHashMap<Box<str>, Value>,
     /// Holds every class, if they are never to be unloaded.
     pub(crate) pinned: Vec<Root>,
     /// Tells this VM's dumps from those of any other.
