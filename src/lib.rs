@@ -55,6 +55,11 @@ pub use lox::Lox;
 pub use native::Reply;
 pub use value::Value;
 
+/// Runs the examples in the manual as tests.
+#[cfg(doctest)]
+#[doc = concat!(include_str!("../docs/embedding.md"), include_str!("../docs/profilers.md"))]
+struct Manual;
+
 /// The names that [`HeapConfig::collector`] accepts.
 pub fn collectors() -> impl Iterator<Item = &'static str> {
     glasslox_gc::COLLECTORS.iter().map(|&(name, _)| name)
