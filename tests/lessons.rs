@@ -259,7 +259,6 @@ fn inlining_and_escape() {
 
 /// The lesson's Rust runs as a doctest, from `src/introspect.rs`.
 #[test]
-#[ignore = "needs --profile"]
 fn writing_a_profiler() {
     let lesson = Lesson::read("11-writing-a-profiler");
     let [(calls, _), (log, _)] = lesson.run();
