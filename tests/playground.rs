@@ -121,7 +121,10 @@ fn refuses_what_would_reach_outside_a_run() {
         413
     );
     assert_eq!(playground.ask("GET /../Cargo.toml", json!({})).0, 404);
-    assert_eq!(playground.run("print 1 + 2;", "--stats --jit off")["stdout"], "3\n");
+    assert_eq!(
+        playground.run("print 1 + 2;", "--stats --jit off --profile log:all")["stdout"],
+        "3\n"
+    );
 }
 
 #[test]

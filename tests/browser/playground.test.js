@@ -67,6 +67,22 @@ test("an edit is highlighted, and survives a reload and a visit to a lesson", as
   assert.match(await words(editor(page)), /class Node/);
 });
 
+test("the editor indents, numbers lines and undoes within one lesson", async (t) => {
+  const page = await visit(t, url);
+  await type(page, "if (true) {\nprint 1;");
+  await page.locator(".gutter", { hasText: /^1\s2$/ }).waitFor();
+  assert.equal(await editor(page).textContent(), "if (true) {\n  print 1;");
+  await page.getByLabel("Lesson").selectOption("02-sizes");
+  await page.locator("article h1").waitFor();
+  const program = await editor(page).textContent();
+  await editor(page).click();
+  await page.keyboard.press("x");
+  // The editor ends an undo step after a pause of 300 ms.
+  await page.waitForTimeout(1000);
+  for (let times = 0; times < 3; times++) await page.keyboard.press("ControlOrMeta+z");
+  assert.equal(await editor(page).textContent(), program);
+});
+
 test("Stop ends a run, which still has its report", async (t) => {
   const page = await visit(t, url);
   await type(page, "while (true) {}");

@@ -77,6 +77,11 @@ test("tables sort by number, not by text", async (t) => {
   assert.deepEqual(await order(), ["Many", "Some", "Few"]);
   await page.getByRole("button", { name: "count", exact: true }).click();
   assert.deepEqual(await order(), ["Few", "Some", "Many"]);
+  for (const choice of await page.locator(".choices button").all()) {
+    await choice.click();
+    assert.equal(await words(page.locator("h2")), await words(choice));
+    assert.doesNotMatch(await words(page.locator("section")), /undefined|NaN/);
+  }
 });
 
 test("the time line names what is pointed at, and zooms to it", async (t) => {
@@ -96,16 +101,17 @@ test("the time line names what is pointed at, and zooms to it", async (t) => {
 test("the source shows each function's tier, and each deoptimisation at its line", async (t) => {
   const page = await visit(t, write(sample("deoptimise"), ["--jit-threshold=100"]));
   const { compilations, deopts } = await page.evaluate("data.jit");
+  assert.ok(compilations.length > 0 && deopts.length > 0, "the JIT compiled, then deoptimised");
   await tab(page, "Source");
   const row = (line) => page.locator("tbody tr").nth(line - 1);
   for (const { line, failure, function: name } of compilations) {
     if (!failure && name !== "script") assert.equal(await words(row(line).locator(".tier")), "compiled");
   }
   for (const { line, reason } of deopts) assert.ok((await words(row(line))).includes(reason));
-  assert.equal(await page.locator(".tier.compiled").count() > 0, compilations.some(({ failure }) => !failure));
   await fits(page, "tiers");
 
-  await page.goto(write(sample("deoptimise"), ["--jit=off"]));
+  write(sample("deoptimise"), ["--jit=off"]);
+  await page.reload();
   await tab(page, "Source");
   assert.equal(await page.locator(".tier.compiled, .remark").count(), 0);
 });

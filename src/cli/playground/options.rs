@@ -47,5 +47,6 @@ pub fn split(text: &str) -> Vec<String> {
 
 pub fn is_allowed(option: &str) -> bool {
     let (name, value) = option.split_once('=').unwrap_or((option, ""));
-    ALLOWED.contains(&name) && (name != "--profile" || PROFILERS.contains(&value))
+    let profiler = value.split_once(':').map_or(value, |(profiler, _options)| profiler);
+    ALLOWED.contains(&name) && (name != "--profile" || PROFILERS.contains(&profiler))
 }

@@ -15,7 +15,7 @@ enum Keep {
 
 /// Where each table is, what its rows are, which to keep, and its budget in kB. With the objects
 /// and the scripts they come to 3.7 MB.
-const BUDGETS: [(&str, &str, Keep, usize); 11] = [
+const BUDGETS: [(&str, &str, Keep, usize); 12] = [
     ("/objects", "classes with live objects", Keep::Largest, 100),
     ("/classes", "loaded classes", Keep::Largest, 150),
     ("/methods", "functions", Keep::Largest, 200),
@@ -27,6 +27,8 @@ const BUDGETS: [(&str, &str, Keep, usize); 11] = [
     ("/jit/decisions", "logged JIT decisions", Keep::Sample, 300),
     ("/sources/0/lines", "lines of the program", Keep::First, 400),
     ("/sources/1/lines", "lines of the driver", Keep::First, 100),
+    // Each input of the REPL is a source.
+    ("/sources", "sources", Keep::First, 510),
 ];
 
 /// Cuts each table to its budget, and gives a sentence for each cut.

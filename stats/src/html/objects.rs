@@ -16,9 +16,9 @@ use crate::{DominatorTree, Heap};
 
 const BUDGET: usize = 800_000;
 const ROWS: usize = 1_000;
-/// The diagram's boxes, and the references drawn from each.
+/// The diagram's boxes, and the references drawn from each if the heap has more than that.
 const BOXES: usize = 150;
-const FIELDS: usize = 12;
+const FIELDS: usize = 6;
 /// The holders that can be followed back from an object, and the other references named.
 const STEPS: usize = 12;
 const OTHERS: usize = 3;
@@ -107,8 +107,8 @@ impl Analysis<'_> {
         while !pending.is_empty() && drawn.len() < limit {
             let node = pending.remove(pending.iter().position(|&n| !is_class(n)).unwrap_or(0));
             drawn.push(node);
-            let is_roots = graph.type_of(node).kind == NodeKind::Roots;
-            let edges = graph.edges(node).take(if is_roots { 4 * FIELDS } else { FIELDS });
+            let whole = graph.node_count() as usize <= limit || graph.size(node) == 0;
+            let edges = graph.edges(node).take(if whole { limit } else { FIELDS });
             let more = graph.edges(node).len() - edges.len();
             let field = |edge| {
                 let (to, weak) = (graph.target(edge), graph.strong_target(edge).is_none());

@@ -24,6 +24,7 @@ view("Summary", () => {
     return card("What holds the memory",
       top && h("p", {}, holder(top), ` keeps ${size(top.retained)} alive, ${percent(top.retained, heap.bytes)} of the heap`,
         inner && inner !== top && [", most of it through ", holder(inner), inner.links > 0 && `, which leads to ${plural(inner.links, "more link")}`], "."),
+      heap.objects === 0 && hint(`Nothing was alive ${moment()}.`),
       data.objects.slice(0, 5).map((row) => share([row.label, h("span", { class: "faint" }, ` × ${count(row.count)}`)], row.bytes, heap.bytes, size(row.bytes), hue(row.label))));
   }
 
@@ -32,11 +33,11 @@ view("Summary", () => {
     /** @type {[string, number, string][]} */
     const parts = [
       ["Running", Math.max(0, whole - pauses - parsing - gc.census_ns), "blue"], ["Collecting", pauses, "green"],
-      ["Compiling (may overlap)", jit.total_ns, "purple"], ["Parsing", parsing, "faint"], ["Making this report", gc.census_ns, "faint"],
+      ["Compiling", jit.total_ns, "purple"], ["Parsing", parsing, "faint"], ["Measuring", gc.census_ns, "faint"],
     ];
     return card("Where the time went",
-      h("p", {}, gc.pauses.count === 0 ? "The collector never had to run. " : `${plural(gc.pauses.count, "collection")} took ${percent(pauses, whole - gc.census_ns)} of the program's time; the longest pause was ${time(gc.pauses.max_ns)}. `,
-        jit.compilation_count === 0 ? "Everything was interpreted." : `The JIT ran ${plural(jit.compilation_count, "time")}, and made ${size(jit.code_bytes)} of code.`),
+      h("p", {}, gc.pauses.count === 0 ? "The collector never had to run. " : `${plural(gc.pauses.count, "collection")} took ${time(pauses)}, ${percent(pauses, whole - gc.census_ns)} of the program's time; the longest pause was ${time(gc.pauses.max_ns)}. `,
+        jit.compilation_count === 0 ? "Everything was interpreted." : `The JIT ran ${plural(jit.compilation_count, "time")} and made ${size(jit.code_bytes)} of code; its time may overlap the rest.`),
       parts.filter(([, ns]) => ns > whole / 1000).map(([label, ns, colour]) => share(label, ns, whole, time(ns), `--fill: var(--${colour})`)));
   }
 
@@ -49,8 +50,8 @@ view("Summary", () => {
     const items = [
       ...data.notes,
       grown?.bytes > 0 && [`${grown.label} grew by ${size(grown.bytes)} between `, code(grown.from), " and ", code(grown.mark.label), ". Is that a leak?"],
-      kept?.live_bytes > 0 && [`${size(kept.live_bytes)} of live ${kept.class} objects came from `, place(kept.file, kept.line), "."],
-      busiest && busiest !== kept && ["The most was allocated at ", place(busiest.file, busiest.line), `: ${size(busiest.allocated_bytes)} of ${busiest.class}, ${percent(busiest.live_bytes, busiest.allocated_bytes)} of it alive.`],
+      kept?.live_bytes >= 1024 && [`${size(kept.live_bytes)} of live ${kept.class} objects came from `, place(kept.file, kept.line), "."],
+      busiest && (busiest !== kept || kept.live_bytes < 1024) && ["The most was allocated at ", place(busiest.file, busiest.line), `: ${size(busiest.allocated_bytes)} of ${busiest.class}, ${percent(busiest.live_bytes, busiest.allocated_bytes)} of it alive.`],
       gc.pauses.total_ns > run.duration_ns / 3 && [`The collector moved ${size(gc.copied_bytes)}. More room would make it run less often: try `, code(gc.minor > gc.major ? "--nursery" : "--heap"), "."],
       deopt && [`Compiled code gave up ${plural(jit.deopt_count, "time")}, first at `, place(deopt.file, deopt.line), `: ${deopt.reason}.`],
       elided > 0 && `The JIT never had to allocate ${plural(elided, "object")}.`,

@@ -10,7 +10,8 @@ const setup = await (await fetch("setup.json")).json();
 /** @type {Lesson} */
 const scratch = {
   name: "", title: "Your own program", options: [], html: "",
-  program: `// Press Run, then open Objects to see this heap, or choose a lesson above.
+  program: `// Press Run and open Objects,
+// or choose a lesson above.
 class Node {
   init(value, next) {
     this.value = value;
@@ -23,7 +24,8 @@ var first = Node("one", shared);
 var second = Node("two", shared);
 
 // Garbage, to give the collector work.
-for (var i = 0; i < 1000000; i = i + 1) str(i);
+for (var i = 0; i < 1000000; i = i + 1)
+  str(i);
 
 print retainedSizeOf(first);
 `,
@@ -88,8 +90,9 @@ function pane(label) {
       download = report ? URL.createObjectURL(new Blob([report], { type: "text/html" })) : "";
       fill(output, {}, h("div", { class: "bar" }, h("b", { class: code !== 0 && "failed" }, status), report && h("a", { href: download, download: "report.html" }, "Save the report")),
         h("pre", {}, stdout), h("pre", { class: "faint" }, stderr));
-      // With no origin of its own, the report cannot use the server.
-      if (report) element.append(h("iframe", { sandbox: "allow-scripts", title: `Report of ${label}`, name: openView, srcdoc: report }));
+      // The report's type follows the window, not its frame. With no origin, it cannot use the server.
+      const srcdoc = `${report}<style>:root { font-size: max(14px, ${0.009 * innerWidth}px) }</style>`;
+      if (report) element.append(h("iframe", { sandbox: "allow-scripts", title: `Report of ${label}`, name: openView, srcdoc }));
     } catch (error) {
       if (id === own) say(h("pre", { class: "failed" }, /** @type {Error} */ (error).message));
     }
@@ -108,12 +111,8 @@ function pane(label) {
 
 const panes = [pane("the first run"), pane("the second run")];
 const [text, gutter, article] = [h("pre", { role: "textbox", "aria-label": "Program", "aria-multiline": true }), h("pre", { class: "gutter", "aria-hidden": true }), h("article")];
-const editor = CodeJar(text, (element) => {
-  const source = element.textContent ?? "";
-  fill(element, {}, tokens(source).map(coloured));
-  gutter.textContent = source.split("\n").map((_, index) => index + 1).join("\n");
-}, { tab: "  ", addClosing: false });
-Object.assign(text.style, { whiteSpace: "pre", overflowY: "visible" });
+/** @type {ReturnType<typeof CodeJar> | undefined} */
+let editor;
 const picker = h("select", { "aria-label": "Lesson", onchange: () => { location.hash = picker.value; } },
   lessons.map(({ name, title }, index) => h("option", { value: name }, index ? `${index}. ${title}` : title)));
 const compare = h("input", { type: "checkbox", onchange: () => { arrange(); save(); } });
@@ -121,11 +120,25 @@ const runButton = h("button", { class: "primary", onclick: run }, "Run");
 const stopButton = h("button", { disabled: true, onclick: stop }, "Stop");
 let stopped = false;
 
+/** Makes a new editor, so that Undo cannot bring back another lesson. @param {string} source */
+function edit(source) {
+  editor?.destroy();
+  // It keeps no history until it has seen the focus arrive.
+  text.blur();
+  editor = CodeJar(text, () => {
+    gutter.textContent = text.textContent.split("\n").map((_, index) => index + 1).join("\n");
+    fill(text, {}, tokens(text.textContent).map(coloured));
+  }, { tab: "  ", addClosing: false });
+  Object.assign(text.style, { whiteSpace: "pre", overflowY: "visible" });
+  editor.updateCode(source);
+  editor.onUpdate(save);
+}
+
 // One run follows the other, so that they do not compete for the processor.
 async function run() {
   if (runButton.disabled) return;
   [runButton.disabled, stopButton.disabled, stopped] = [true, false, false];
-  const source = editor.toString();
+  const source = text.textContent;
   for (const each of panes) if (!each.element.hidden && !stopped) await each.run(source);
   [runButton.disabled, stopButton.disabled] = [false, true];
 }
@@ -142,7 +155,7 @@ function arrange() {
 /** Each lesson keeps its own draft. One that is as the lesson has it is not kept. */
 function save() {
   /** @type {Draft} */
-  const draft = { source: editor.toString(), options: panes.map(({ line }) => line.value), comparing: compare.checked };
+  const draft = { source: text.textContent, options: panes.map(({ line }) => line.value), comparing: compare.checked };
   if (JSON.stringify(draft) === JSON.stringify(original())) localStorage.removeItem(`draft ${lesson.name}`);
   else localStorage.setItem(`draft ${lesson.name}`, JSON.stringify(draft));
 }
@@ -159,7 +172,7 @@ function load() {
   /** @type {Draft} */
   const draft = JSON.parse(localStorage.getItem(`draft ${lesson.name}`) ?? "null") ?? original();
   [picker.value, compare.checked, article.hidden] = [lesson.name, draft.comparing, !lesson.html];
-  editor.updateCode(draft.source, false);
+  edit(draft.source);
   panes.forEach((each, index) => each.reset(draft.options[index]));
   arrange();
 
@@ -188,7 +201,6 @@ document.body.append(
   h("div", { class: "work" }, article, h("div", { class: "editor" }, gutter, text)),
   h("main", {}, panes.map(({ element }) => element)),
 );
-editor.onUpdate(save);
 text.addEventListener("input", save);
 addEventListener("hashchange", load);
 addEventListener("pagehide", stop);
