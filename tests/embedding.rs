@@ -328,6 +328,23 @@ fn a_profilers_native_is_retried_when_the_heap_is_full() {
 }
 
 #[test]
+fn a_reply_that_fills_the_heap_is_announced_before_the_collection() {
+    let sizes = |event: &Event, runtime: &mut dyn Runtime| {
+        if let (Event::Allocate { class: "String", bytes, .. }, Ok(Some(string))) =
+            (*event, runtime.allocated())
+        {
+            assert_eq!(runtime.text(string).unwrap(), "x".repeat(1000), "{bytes} bytes");
+        }
+    };
+    let heap = HeapConfig { verify: true, ..limited(8 << 20) };
+    let builder = Lox::builder().heap(heap).profiler(Listener(EventSet::of(&[Allocate]), sizes));
+    let mut lox = builder.build().unwrap();
+    lox.define("lines", 0, |_| Ok(vec!["x".repeat(1000); 4000]));
+    let lines = lox.eval("var old = lines(); old = nil; len(lines())").unwrap();
+    assert_eq!(lines.as_number(), Some(4000.0));
+}
+
+#[test]
 fn objects_can_be_inspected_up_to_the_heaps_last_byte() {
     let source =
         "var all; while (true) { class C { a() { return C; } b() {} static s = all; } all = [C]; }";

@@ -4,7 +4,7 @@ mod common;
 
 use std::fs;
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use common::{Run, TIERS, glasslox, path, run, run_with_stats};
 use expect_test::{expect, expect_file};
@@ -229,6 +229,18 @@ fn log_writes_a_line_for_each_event() {
     assert!(
         all.contains("class_name=\"A\" bytes=16 function=\"f\"") && all.contains("Free object=0x")
     );
+}
+
+#[test]
+fn a_log_that_nobody_reads_does_not_defeat_the_time_limit() {
+    let program = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&program, "fun f() {} while (true) f();").unwrap();
+    let children = [("log:all", "off"), ("log:Mark", "trace")].map(|(profile, filter)| {
+        let mut command = glasslox();
+        command.env("GLASSLOX_LOG", filter).args(["--timeout=0.3", "--profile", profile]);
+        command.arg(program.path()).stderr(Stdio::piped()).spawn().unwrap()
+    });
+    assert_eq!(children.map(|mut child| child.wait().unwrap().code()), [Some(70); 2]);
 }
 
 #[test]

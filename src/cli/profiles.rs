@@ -1,5 +1,6 @@
 //! The profilers that the user asks for, with `--profile` and `GLASSLOX_LOG`.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::{env, io};
 
 use glasslox::events::{EventKind, EventSet};
@@ -22,7 +23,7 @@ impl Profiles {
         start_tracing()?;
         self.profile.iter().try_fold(builder, |builder, profile| {
             Ok(match profile.split_once(':').unwrap_or((profile, "")) {
-                ("log", events) => builder.profiler(Log::new(parse_events(events)?, io::stderr())),
+                ("log", events) => builder.profiler(Log::new(parse_events(events)?, Stderr)),
                 ("calls", "") => count_calls(builder),
                 ("calls", _) => return Err(Failure::usage("The calls profiler has no options.")),
                 (name, options) => {
@@ -65,8 +66,26 @@ fn start_tracing() -> Result<()> {
         Failure::usage(format!("GLASSLOX_LOG is not a filter such as glasslox::gc=debug: {error}."))
     })?;
     let subscriber = fmt().with_env_filter(filter).with_timer(fmt::time::uptime());
-    let subscriber = subscriber.with_writer(io::stderr).with_ansi(false).log_internal_errors(false);
+    let subscriber = subscriber.with_writer(|| Stderr).with_ansi(false);
     // Not `init`, which would let Cranelift's own logging in. A second runtime finds this done.
     _ = tracing::subscriber::set_global_default(subscriber.finish());
     Ok(())
+}
+
+/// Standard error for logs, which go quiet once a line has failed. A reader that has stalled then
+/// holds up the time limit for one line, not for every one.
+struct Stderr;
+
+impl io::Write for Stderr {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        static FAILED: AtomicBool = AtomicBool::new(false);
+        if !FAILED.load(Relaxed) {
+            FAILED.store(console::report(&String::from_utf8_lossy(bytes)).is_err(), Relaxed);
+        }
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }

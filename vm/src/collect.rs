@@ -39,6 +39,8 @@ impl Vm {
 
     /// Collects garbage. Fails if too little of the heap is free afterwards.
     pub fn collect(&mut self, request: Request) -> Result<()> {
+        // Both lists hold addresses, which are about to go stale.
+        self.report_allocations();
         self.observers.loans.recall();
         let mut roots = Roots {
             major: false,
