@@ -191,7 +191,8 @@ fn the_heap_tables_as_text() {
           class  count  change     bytes  change
           Entry     40     +20     640 B  +320 B
           List       2       0  8.39 KiB  +256 B
-    "#]].assert_eq(&text[text.find("Alive").unwrap()..]);
+    "#]]
+    .assert_eq(&text[text.find("Alive").unwrap()..]);
 }
 
 #[test]
@@ -441,7 +442,8 @@ fn analyze_lists_objects_and_says_why_they_live() {
           count  bytes   share  an id  held as
              40  640 B  100.0%      9  cache.entries[*]
         Each object is counted under one path. --why ID shows all that hold it.
-    "#]].assert_eq(&(list + &whys.concat()));
+    "#]]
+    .assert_eq(&(list + &whys.concat()));
     assert!(ask("--list Entyr").exits(64).stderr.contains("List, Entry"));
     assert!(ask("--why 9999").exits(64).stderr.contains("No object has the id 9999"));
 }

@@ -11,6 +11,7 @@ const CELL: usize = 60;
 /// A column of text is not squeezed below this.
 const NARROWEST: usize = 12;
 const GUTTER: &str = "  ";
+const INDENT: &str = "            ";
 
 /// How much text to show, and how. A number converts to plain text with that many rows.
 #[derive(Clone, Copy, Debug)]
@@ -80,7 +81,7 @@ impl Page {
         let limit = |column| if column == N - 1 { 3 * CELL } else { CELL };
         let rows: Vec<[String; N]> =
             rows.map(|row| std::array::from_fn(|at| clip(&row[at], limit(at)))).collect();
-        let column = |at| Column::new(at, headers[at], rows.iter().map(|row| &*row[at]));
+        let column = |at| Column::new(at, &headers, rows.iter().map(|row| &*row[at]));
         let mut columns: Vec<_> = (0..N).filter_map(column).collect();
         squeeze(&mut columns, self.layout.width.unwrap_or(usize::MAX));
         self.row(&columns, &headers.map(|header| header.trim_start_matches('<').to_owned()));
@@ -88,7 +89,10 @@ impl Page {
     }
 
     fn row(&mut self, columns: &[Column], row: &[String]) {
-        let cells: Vec<_> = columns.iter().map(|c| wrap(&row[c.at], c.width)).collect();
+        // A path that does not fit reads better under its row than in a narrow column.
+        let spills = |c: &&Column| c.is_last && display_width(&row[c.at]) > c.width;
+        let beside = columns.iter().filter(|column| !spills(column));
+        let cells: Vec<_> = beside.map(|column| wrap(&row[column.at], column.width)).collect();
         for line in 0..cells.iter().map(Vec::len).max().unwrap_or(0) {
             for (column, cell) in columns.iter().zip(&cells) {
                 let text = cell.get(line).map_or("", |text| text);
@@ -101,33 +105,44 @@ impl Page {
             self.text.truncate(self.text.trim_end_matches(' ').len());
             self.text.push('\n');
         }
+        let room = self.layout.width.unwrap_or(usize::MAX).saturating_sub(INDENT.len());
+        for line in columns.iter().filter(spills).flat_map(|column| wrap(&row[column.at], room)) {
+            self.text.extend([INDENT, &line, "\n"]);
+        }
     }
 }
 
 struct Column {
     at: usize,
     is_text: bool,
+    /// Whether it is text that ends the table.
+    is_last: bool,
     width: usize,
     /// Numbers, and the words of a header, are never broken.
     least: usize,
 }
 
 impl Column {
-    fn new<'a>(at: usize, header: &str, cells: impl Iterator<Item = &'a str>) -> Option<Self> {
+    fn new<'a>(at: usize, headers: &[&str], cells: impl Iterator<Item = &'a str>) -> Option<Self> {
         let widest = cells.map(display_width).max().filter(|&widest| widest > 0)?;
-        let (is_text, header) = (header.starts_with('<'), header.trim_start_matches('<'));
-        let least = if is_text { widest.min(NARROWEST) } else { widest };
+        let (is_text, header) = (headers[at].starts_with('<'), headers[at].trim_start_matches('<'));
+        let is_last = is_text && at + 1 == headers.len();
+        let least = match (is_text, is_last) {
+            (_, true) => header.len(),
+            (true, _) => widest.min(NARROWEST),
+            _ => widest,
+        };
         let least = header.split(' ').map(str::len).fold(least, usize::max);
-        Some(Self { at, is_text, width: widest.max(header.len()), least })
+        Some(Self { at, is_text, is_last, width: widest.max(header.len()), least })
     }
 }
 
-/// Narrows the widest column that can still give, until they all fit or none can.
+/// Narrows the last column, then the widest that can still give, until they all fit or none can.
 fn squeeze(columns: &mut [Column], room: usize) {
     let needed: usize = columns.iter().map(|column| GUTTER.len() + column.width).sum();
     for _ in room..needed {
         let slack = columns.iter_mut().filter(|column| column.width > column.least);
-        let Some(widest) = slack.max_by_key(|column| column.width) else { return };
+        let Some(widest) = slack.max_by_key(|c| (c.is_last, c.width)) else { return };
         widest.width -= 1;
     }
 }

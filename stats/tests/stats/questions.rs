@@ -1,7 +1,7 @@
 //! Listing, asking why, and comparing.
 
 use expect_test::expect;
-use glasslox_stats::{Diff, Heap};
+use glasslox_stats::{Diff, Heap, Layout, Table};
 
 use crate::fixtures::*;
 
@@ -79,4 +79,27 @@ fn a_diff_of_two_runs_compares_classes() {
         (7, 0, 224, "cache.entries[*]")
     );
     assert!(!diff.same_run && diff.text(9).contains("different runs"));
+}
+
+#[test]
+fn tables_fit_a_terminal_and_are_styled_only_on_request() {
+    let report = report(diamond());
+    let text = |width, styled| report.text(&Table::ALL, Layout { top: 9, width, styled });
+    for width in 80..100 {
+        assert!(text(Some(width), false).lines().all(|line| line.chars().count() <= width));
+    }
+    let narrow = text(Some(54), false);
+    expect![[r#"
+        == Who holds the memory ==
+          retained   share  object      made at   path
+             220 B  100.0%  Top         a.lox:11  top
+             140 B   63.6%    List      a.lox:13
+                    top.left.below
+              40 B   18.2%      String  a.lox:14
+                    top.left.below[0]
+              24 B   10.9%    Side      a.lox:12  top.left
+              24 B   10.9%    Side      a.lox:12  top.right
+        retained: what would be freed with the object. An
+        indented row is part of the one above."#]].assert_eq(narrow.split("\n\n").nth(2).unwrap());
+    assert!(!narrow.contains('\x1b') && text(None, true).starts_with("\x1b[1m== Summary"));
 }

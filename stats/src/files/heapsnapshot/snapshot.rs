@@ -144,7 +144,8 @@ impl Snapshot {
         let mut edge_types = filled(EdgeType::Other, *edge_count).map_err(io::Error::other)?;
         let mut targets = filled(0, *edge_count).map_err(io::Error::other)?;
         for edge in 0..*edge_count {
-            let (ty, name, cell) = (edges.get(edge, TYPE), edges.get(edge, NAME), edges.get(edge, TARGET));
+            let (ty, name, cell) =
+                (edges.get(edge, TYPE), edges.get(edge, NAME), edges.get(edge, TARGET));
             check(ty < edges.types.len() as u64, "an edge has no type")?;
             edge_types[edge] = edges.types[ty as usize];
             let numbered = matches!(edge_types[edge], EdgeType::Element | EdgeType::Hidden);
