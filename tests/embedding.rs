@@ -345,12 +345,17 @@ fn a_reply_that_fills_the_heap_is_announced_before_the_collection() {
 }
 
 #[test]
-fn objects_can_be_inspected_up_to_the_heaps_last_byte() {
-    let source =
-        "var all; while (true) { class C { a() { return C; } b() {} static s = all; } all = [C]; }";
-    for extra in (0..16).map(|step| step * 4104) {
+fn a_class_that_does_not_fit_is_never_lent() {
+    // Closures are most of each class, so the heap tends to fill after the class's own object.
+    let methods: String =
+        (0..300).map(|i| format!("m{i}() {{ return [C, a, b, c, d, e]; }}")).collect();
+    let source = format!(
+        "fun make(a, b, c, d, e) {{ class C {{ {methods} }} return C; }}
+        var all; while (true) all = make(all, 1, 2, 3, 4);"
+    );
+    for extra in (0..8).map(|step| step * 4104) {
         let builder = Lox::builder().heap(limited((1 << 20) + extra));
-        let ends = listen(builder, &[Allocate, VmEnd], source, |event, runtime| {
+        let ends = listen(builder, &[Allocate, VmEnd], &source, |event, runtime| {
             if let Event::VmEnd { outcome } = *event {
                 return Some(outcome);
             }
