@@ -67,6 +67,12 @@ impl Remembered {
         self.objects.iter().map(|&object| (object, object.slots())).chain(cards)
     }
 
+    /// The address at which each of the entries starts.
+    pub fn starts(&self) -> impl Iterator<Item = usize> {
+        let cards = self.cards.iter().map(|&(object, first)| object.slot(first) as usize);
+        self.objects.iter().map(|object| object.address()).chain(cards)
+    }
+
     /// Forgets the objects and cards, and watches them again.
     pub fn rearm(&mut self) {
         self.objects.drain(..).for_each(watch);

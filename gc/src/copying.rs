@@ -20,6 +20,10 @@ use crate::cycle::{Cycle, Owners};
 use crate::large::LargeSpace;
 use crate::object::{Header, Object, WORD, Word};
 use crate::space::{self, Space, Span};
+use crate::system::prefetch;
+
+/// How many entries of the remembered set are being fetched while one is scanned.
+const AHEAD: usize = 8;
 
 /// Where an object goes if it is to stay young.
 #[derive(Default)]
@@ -84,11 +88,19 @@ impl<const MAJOR: bool> Copier<MAJOR> {
     /// remembered, and the ones born old, which were filled in with no barrier.
     pub fn remembered(&mut self, cycle: &mut Cycle, old: &Space) {
         let (common, mut mover) = (&mut *cycle.common, self.mover);
-        for slot in common.remembered.slots.drain(..) {
+        let slots = std::mem::take(&mut common.remembered.slots);
+        for (index, &slot) in slots.iter().enumerate() {
+            let later = |by| *slots.get(index + by).unwrap_or(&slot);
+            prefetch(later(2 * AHEAD) as usize);
             // SAFETY: old objects have not moved since these slots were noted.
-            unsafe { self.visit(&mut mover, slot, true) };
+            unsafe {
+                prefetch(*later(AHEAD) as usize);
+                self.visit(&mut mover, slot, true);
+            }
         }
-        for (object, slots) in common.remembered.entries() {
+        let ahead = common.remembered.starts().skip(AHEAD).chain(std::iter::repeat(0));
+        for ((object, slots), later) in common.remembered.entries().zip(ahead) {
+            (0..3).for_each(|line| prefetch(later + 64 * line));
             self.scan(&mut mover, object, slots, true);
         }
         common.remembered.rearm();
@@ -154,12 +166,17 @@ impl<const MAJOR: bool> Copier<MAJOR> {
     fn scan_copy(&mut self, mover: &mut Mover<MAJOR>, address: usize, old: bool) -> usize {
         // SAFETY: copies lie end to end.
         let object = unsafe { Object::at(address) };
-        let (tag, bytes, slots) = (object.tag(), object.bytes(), object.slots());
         if MAJOR {
-            self.owners.note(tag);
+            self.owners.note(object.tag());
         }
-        self.scan(mover, object, slots, old);
-        address + bytes
+        // The common sizes get code of their own, as in `Mover::copy`.
+        let ((), words) = match object.tag().plain_words() {
+            Some(2) => (self.scan(mover, object, 1..2, old), 2),
+            Some(3) => (self.scan(mover, object, 1..3, old), 3),
+            Some(4) => (self.scan(mover, object, 1..4, old), 4),
+            _ => (self.scan(mover, object, object.slots(), old), object.words()),
+        };
+        address + words * WORD
     }
 
     #[inline(always)]
@@ -214,7 +231,19 @@ struct Mover<const MAJOR: bool> {
 impl<const MAJOR: bool> Mover<MAJOR> {
     #[inline(always)]
     fn copy(&mut self, object: Object) -> Object {
-        let (mut header, words) = (self.aged(object.header()), object.words());
+        // The common sizes get code of their own. The processor then guesses the branch, and goes
+        // on to the next copy without waiting for this header, which is seldom in the cache.
+        match object.tag().words() {
+            2 => self.copy_sized(object, 2),
+            3 => self.copy_sized(object, 3),
+            4 => self.copy_sized(object, 4),
+            _ => self.copy_sized(object, object.words()),
+        }
+    }
+
+    #[inline(always)]
+    fn copy_sized(&mut self, object: Object, words: usize) -> Object {
+        let mut header = self.aged(object.header());
         let bytes = words * WORD;
         let address =
             if !MAJOR && header.age() < self.tenure && self.young_top + bytes <= self.young_end {
@@ -237,6 +266,9 @@ impl<const MAJOR: bool> Mover<MAJOR> {
                 _ => copy_words(0, words),
             }
             copy.set_header(header);
+            // The children are far away, and the scan comes to them only after the rest of the queue.
+            prefetch(object.get(words.min(2) - 1) as usize);
+            prefetch(object.get(words - 1) as usize);
             object.forward_to(copy);
             copy
         }

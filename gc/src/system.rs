@@ -160,3 +160,14 @@ pub fn trim_malloc() {
         libc::malloc_trim(0)
     };
 }
+
+/// Starts to load `address` into the cache. Any address will do: it is only a hint.
+#[inline(always)]
+pub fn prefetch(_address: usize) {
+    // SAFETY: a prefetch cannot fault.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch(_address as *const i8, _MM_HINT_T0)
+    };
+}
