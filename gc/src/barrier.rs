@@ -16,7 +16,7 @@ const CARDED: usize = 128;
 /// The words in a card.
 const CARD: usize = 16;
 /// With this many entries, scanning the set is work enough for one pause.
-const CROWDED: usize = 32 << 10;
+const CROWDED: usize = 24 << 10;
 const RECENT: usize = 1024;
 
 #[derive(Default)]

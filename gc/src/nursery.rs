@@ -15,6 +15,10 @@ use std::ops::Range;
 use bumpalo::Bump;
 
 use crate::object::WORD;
+use crate::system;
+
+/// A program that has allocated this much is likely to fill the nursery.
+const WARM: usize = 1 << 20;
 
 pub struct Nursery {
     arena: Bump<WORD>,
@@ -25,6 +29,8 @@ pub struct Nursery {
     eden: Range<usize>,
     /// The used part of the survivor space that is in use.
     survivors: Range<usize>,
+    /// Whether all of the pages have been faulted in, or soon will be.
+    warm: bool,
 }
 
 impl Nursery {
@@ -37,7 +43,8 @@ impl Nursery {
         arena.set_allocation_limit(Some(arena.allocated_bytes()));
         let start = bump(&arena, bytes);
         let all = start..start + bytes;
-        let mut nursery = Nursery { arena, all, survivor_bytes, eden: 0..0, survivors: 0..0 };
+        let mut nursery =
+            Nursery { arena, all, survivor_bytes, eden: 0..0, survivors: 0..0, warm: false };
         nursery.reset(start..start);
         Ok(nursery)
     }
@@ -59,6 +66,11 @@ impl Nursery {
     pub fn carve(&mut self, bytes: usize) -> usize {
         assert!(bytes <= self.room());
         self.eden.start = bump(&self.arena, bytes);
+        if !self.warm && self.eden.len() >= WARM {
+            // Otherwise page faults would double the first two pauses.
+            system::populate(self.range());
+            self.warm = true;
+        }
         self.eden.start
     }
 

@@ -133,7 +133,7 @@ pub fn prefer_huge_pages(range: Range<usize>) {
 }
 
 /// Faults in `range` in the background. It is only a hint, so every failure is ignored.
-fn populate(_range: Range<usize>) {
+pub fn populate(_range: Range<usize>) {
     #[cfg(target_os = "linux")]
     {
         use std::sync::{LazyLock, mpsc};
@@ -141,9 +141,12 @@ fn populate(_range: Range<usize>) {
             let (sender, ranges) = mpsc::channel::<Range<usize>>();
             let thread = std::thread::Builder::new().name("populate".into()).stack_size(64 << 10);
             _ = thread.spawn(|| {
-                for start in ranges.into_iter().flat_map(|range| range.step_by(GRANULE)) {
-                    // SAFETY: the advice changes no contents, whatever is mapped there by now.
-                    unsafe { libc::madvise(start as _, GRANULE, libc::MADV_POPULATE_WRITE) };
+                for Range { start, end } in ranges {
+                    for at in (start.next_multiple_of(region::page::size())..end).step_by(GRANULE) {
+                        let bytes = GRANULE.min(end - at);
+                        // SAFETY: the advice changes no contents, whatever is mapped there by now.
+                        unsafe { libc::madvise(at as _, bytes, libc::MADV_POPULATE_WRITE) };
+                    }
                 }
             });
             sender
