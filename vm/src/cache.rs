@@ -7,9 +7,11 @@
 use glasslox_gc::Tag;
 use rustc_hash::FxHashMap;
 
-use crate::bytecode::{FunctionId, Symbol};
+use crate::bytecode::{FunctionId, Seen, Symbol};
+use crate::object::Kind;
 use crate::object::class::Member;
 use crate::object::shape::Place;
+use crate::value::Value;
 
 /// The most tags, and the most callees, that one site remembers.
 pub const POLYMORPHIC_LIMIT: usize = 8;
@@ -57,6 +59,8 @@ pub struct Cache {
     pub megamorphic: bool,
     /// Whether there was no room for some callee.
     pub many_callees: bool,
+    /// The arguments and results of the natives that were called.
+    pub seen: Seen,
 }
 
 impl Cache {
@@ -68,6 +72,7 @@ impl Cache {
         last_called: NO_TAG,
         megamorphic: false,
         many_callees: false,
+        seen: Seen::NOTHING,
     };
 
     #[inline(always)]
@@ -102,6 +107,19 @@ impl Cache {
         if std::mem::replace(&mut self.last_called, tag) != tag {
             self.add_callee(Callee::Function(FunctionId(tag.index())));
         }
+    }
+
+    /// Records the types in a call of a native.
+    #[inline]
+    pub(crate) fn add_types(&mut self, args: &[Value], result: Value) {
+        let is_float = |value: Option<&Value>| value.is_some_and(|v| v.as_int().is_none());
+        let first = args.first().map(|value| value.kind());
+        self.seen = self.seen
+            | Seen::LEFT_FLOAT.when(is_float(args.first()))
+            | Seen::RIGHT_FLOAT.when(is_float(args.get(1)))
+            | Seen::RESULT_FLOAT.when(is_float(Some(&result)))
+            | Seen::STRING.when(first == Some(Kind::String))
+            | Seen::OTHER.when(first == Some(Kind::Map));
     }
 
     /// Forgets the entries for tags that `keep` refuses.
@@ -154,6 +172,11 @@ impl Probe {
 }
 
 impl SharedCache {
+    /// What a lookup would find, if some site has made it before.
+    pub fn peek(&self, tag: Tag, name: Symbol, store: bool) -> Option<Property> {
+        self.lookups.get(&(tag, name, store)).copied()
+    }
+
     pub fn probes(&mut self) -> &mut Probes {
         let empty = || Box::new(Probes { fields: Probe::EMPTY, methods: Probe::EMPTY });
         self.probes.get_or_insert_with(empty)

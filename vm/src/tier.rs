@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use glasslox_gc::Word;
+use glasslox_gc::{Tag, Word};
 
 use crate::Vm;
 use crate::bytecode::{FunctionId, Global, Op, Pc, Reg};
@@ -57,6 +57,8 @@ pub enum Assumption {
     Class(u32),
     /// New instances of this class start with the same shape.
     RootShape(u32),
+    /// No instance of this shape has ever gained a field.
+    Settled(Tag),
 }
 
 /// Machine code that the interpreter can run.

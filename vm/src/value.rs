@@ -43,6 +43,11 @@ impl Value {
         Value(bits)
     }
 
+    /// The value with these bits, unless it is an object.
+    pub fn immediate(bits: Word) -> Option<Value> {
+        (bits & glasslox_gc::NOT_POINTER != 0).then_some(Value(bits))
+    }
+
     #[inline(always)]
     pub const fn bits(self) -> Word {
         self.0

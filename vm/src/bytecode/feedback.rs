@@ -19,10 +19,8 @@ impl Seen {
     pub const STRING: Seen = Seen(8);
     /// An operand was neither a number nor a string. For indexing, it was a map.
     pub const OTHER: Seen = Seen(16);
-    /// The operands were numbers (for indexing, a list) as well as what else is marked.
-    pub const MIXED: Seen = Seen(32);
-    pub const FELL_THROUGH: Seen = Seen(64);
-    pub const JUMPED: Seen = Seen(128);
+    pub const FELL_THROUGH: Seen = Seen(32);
+    pub const JUMPED: Seen = Seen(64);
 
     #[inline(always)]
     pub const fn any(self, of: Seen) -> bool {
@@ -52,7 +50,6 @@ impl fmt::Display for Seen {
             "float result",
             "string",
             "object",
-            "mixed",
             "fell through",
             "jumped",
         ];

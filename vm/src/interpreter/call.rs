@@ -82,12 +82,12 @@ impl Vm {
     #[inline(always)]
     pub(super) fn prepare_call(
         &mut self,
-        cache: CacheId,
+        site: CacheId,
         window: Registers,
         argc: u8,
     ) -> Result<Prepared> {
         let callee = window.get(Reg(0));
-        let cache = &mut self.caches[cache.index()];
+        let cache = &mut self.caches[site.index()];
         let (closure, this) = match callee.kind() {
             Kind::Closure => {
                 cache.add_closure(callee.object().tag());
@@ -96,7 +96,7 @@ impl Vm {
             Kind::Native => {
                 let native = callee.as_native().expect("a native");
                 cache.add_callee(Callee::Native(native));
-                return self.call_native(native, window, argc);
+                return self.call_native(site, native, window, argc);
             }
             Kind::Bound => {
                 let [this, method] =
@@ -104,7 +104,7 @@ impl Vm {
                 if let Some(native) = method.as_native() {
                     cache.add_callee(Callee::Other);
                     window.set_this(Reg(0), argc, this);
-                    return self.call_native(native, window, argc);
+                    return self.call_native(site, native, window, argc);
                 }
                 cache.add_callee(Callee::Bound(FunctionId(method.object().tag().index())));
                 (method, Some(this))
@@ -136,12 +136,23 @@ impl Vm {
     }
 
     #[inline]
-    fn call_native(&mut self, index: u32, window: Registers, argc: u8) -> Result<Prepared> {
+    fn call_native(
+        &mut self,
+        site: CacheId,
+        index: u32,
+        window: Registers,
+        argc: u8,
+    ) -> Result<Prepared> {
         let args = |has_this: bool| window.from(Reg(1)).first(argc as usize + has_this as usize);
         let result = match NATIVES.get(index as usize) {
             Some(native) => {
                 check_arity(native.arity, argc)?;
-                (native.call)(self, args(native.receiver.is_some()))
+                let result = (native.call)(self, args(native.receiver.is_some()));
+                // Any other native may have moved its arguments.
+                if let (Ok(result), true) = (&result, native.leaf && self.compiler.is_some()) {
+                    self.caches[site.index()].add_types(args(false), *result);
+                }
+                result
             }
             None => {
                 let native = &self.host_natives[index as usize - NATIVES.len()];

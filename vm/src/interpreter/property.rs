@@ -122,10 +122,9 @@ impl Vm {
                 property
             }
         };
+        self.shared_cache.publish(tag, name, property);
         let cache = &mut self.caches[id.index()];
-        if cache.megamorphic {
-            self.shared_cache.publish(tag, name, property);
-        } else {
+        if !cache.megamorphic {
             // Shapes that the class has outgrown are unlikely to come again.
             let outgrown = |old: Tag| {
                 old.words() < tag.words() && self.classes.of(old) == self.classes.of(tag)
@@ -165,6 +164,9 @@ impl Vm {
     }
 
     fn add_field(&mut self, class: u32, tag: Tag, name: Symbol) -> Result<Property> {
+        if self.classes.shape(tag).transitions.is_empty() {
+            self.invalidate(&|assumption| assumption == Assumption::Settled(tag));
+        }
         let next = self.classes.transition(&mut self.heap, tag, name)?;
         let shape = self.classes.shape(next);
         let (fields, place) = (shape.fields, shape.place(shape.fields - 1));

@@ -205,6 +205,11 @@ impl Stack {
         Registers(self.values.as_mut_ptr().wrapping_add(offset))
     }
 
+    /// The innermost frame of each run of compiled frames.
+    pub fn native_frames(&self) -> impl Iterator<Item = NativeFrame> {
+        self.segments.iter().map(|&(_, innermost)| innermost)
+    }
+
     pub(crate) fn is_running(&self) -> bool {
         self.native_limit != 0
     }

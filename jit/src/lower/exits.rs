@@ -1,0 +1,145 @@
+//! Side exits, and the tables that say where the interpreter's values are at each.
+//!
+//! ```text
+//! guard ──▶ which exit ──┐
+//! guard ──▶ which exit ──┴─▶ store the state's values ──┐
+//! guard ──▶ which exit ────▶ store the state's values ──┴─▶ return deoptimise(exit)
+//! ```
+
+use cranelift_codegen::ir::types::I64;
+use cranelift_codegen::ir::{Block, InstBuilder, SourceLoc, Value};
+use glasslox_vm::value::Value as LoxValue;
+use rustc_hash::FxHashMap;
+
+use super::Lowering;
+use crate::ir::{Graph, Id, Op, Origin, Reason, Rep};
+use crate::runtime::{Exit, Safepoint, Snapshot, Source, Spelling, Tables, helpers};
+
+#[derive(Default)]
+pub struct Exits {
+    all: Vec<(Block, (Id, Origin, Reason))>,
+    known: FxHashMap<(Id, Origin, Reason), Block>,
+}
+
+impl Lowering<'_> {
+    /// The block to go to if the current node fails.
+    pub(super) fn exit(&mut self) -> Block {
+        let node = &self.graph[self.id];
+        let key = (node.state.expect("a state"), node.origin, node.op.exit().expect("a reason"));
+        self.exits.known.get(&key).copied().unwrap_or_else(|| {
+            let block = self.cold_block();
+            self.exits.known.insert(key, block);
+            self.exits.all.push((block, key));
+            block
+        })
+    }
+
+    pub(super) fn require(&mut self, condition: Value) {
+        let exit = self.exit();
+        self.leave_if(condition, false, exit, &[]);
+    }
+
+    pub(super) fn finish_exits(&mut self) -> Tables {
+        let (graph, mut tables) = (self.graph, Tables::default());
+        self.b.set_srcloc(SourceLoc::new(Tables::NO_STATE));
+        let (tail, mut states) = (self.cold_block(), FxHashMap::default());
+        let mut order = Vec::new();
+        for (block, (state, origin, reason)) in std::mem::take(&mut self.exits.all) {
+            let (snapshot, shared) = *states.entry(state).or_insert_with(|| {
+                order.push((state, self.cold_block()));
+                (order.len() - 1, order[order.len() - 1].1)
+            });
+            self.b.switch_to_block(block);
+            let index = self.word(tables.exits.len());
+            self.b.ins().jump(shared, &[index.into()]);
+            tables.exits.push(Exit { snapshot, origin, reason });
+        }
+        for (state, block) in order {
+            let index = self.b.append_block_param(block, I64);
+            self.b.switch_to_block(block);
+            let (first, mut stored) = (self.roots.homes.len() as u32, FxHashMap::default());
+            tables.snapshots.push(snapshot(graph, state, &mut |id| {
+                let next = first + stored.len() as u32;
+                Some(match self.roots.homes.get(&id) {
+                    Some(home) if home.is_stored => home.word,
+                    _ => *stored.entry(id).or_insert_with(|| {
+                        let value = self.fetch(id);
+                        self.store_word(next, value);
+                        next
+                    }),
+                })
+            }));
+            self.b.ins().jump(tail, &[index.into()]);
+        }
+        let index = self.b.append_block_param(tail, I64);
+        self.b.switch_to_block(tail);
+        let jit = self.word(self.at.jit);
+        let result = self.call_framed(helpers::deoptimise, jit, index);
+        self.b.ins().return_(&[result]);
+
+        for (&id, live) in &self.roots.live {
+            let home = |id: Id| self.roots.homes.get(&id).map(|home| home.word);
+            let roots = live.iter().filter_map(|&root| home(root)).collect();
+            let snapshot = snapshot(graph, graph[id].state.expect("a state"), &mut { home });
+            tables.safepoints.insert(id.0, Safepoint { roots, snapshot });
+        }
+        tables
+    }
+}
+
+/// Describes a state. `place` gives the word of the frame that has a value, if one does.
+fn snapshot(graph: &Graph, state: Id, place: &mut dyn FnMut(Id) -> Option<u32>) -> Snapshot {
+    let (mut snapshot, mut objects) = (Snapshot::default(), Vec::new());
+    let mut sources = |values: &[Id], objects: &mut Vec<Id>| {
+        values.iter().map(|&id| source(graph, id, objects, place)).collect()
+    };
+    for state in std::iter::successors(Some(state), |&state| graph[state].state) {
+        snapshot.frames.push((graph[state].origin.pc, sources(&graph[state].args, &mut objects)));
+    }
+    while let Some(&object) = objects.get(snapshot.objects.len()) {
+        let Op::Virtual(layout) = graph[object].op else { unreachable!("a virtual object") };
+        let layout = graph.layouts[layout.0 as usize].clone();
+        snapshot.objects.push((layout, sources(&graph[object].args, &mut objects)));
+    }
+    snapshot
+}
+
+fn source(
+    graph: &Graph,
+    id: Id,
+    objects: &mut Vec<Id>,
+    place: &mut dyn FnMut(Id) -> Option<u32>,
+) -> Source {
+    let nil = Source::Constant(LoxValue::NIL.bits());
+    match (graph[id].op, graph[id].rep) {
+        (Op::Unset, _) => nil,
+        (Op::Constant(bits), Rep::Int) => Source::Constant(LoxValue::int(bits as i32).bits()),
+        (Op::Constant(bits), Rep::Float) => {
+            Source::Constant(LoxValue::float(f64::from_bits(bits)).bits())
+        }
+        (Op::Constant(bits), _) => Source::Constant(bits),
+        (Op::Object { index, .. }, _) => Source::Handle(graph.objects[index as usize]),
+        (Op::Box, _) => source(graph, graph[id].args[0], objects, place),
+        (Op::BoxChar, _) => match source(graph, graph[id].args[0], objects, place) {
+            Source::Word(word, _) => Source::Word(word, Spelling::Char),
+            _ => graph
+                .as_int(graph[id].args[0])
+                .map_or(nil, |code| Source::Constant(Spelling::Char.boxed(code as u64))),
+        },
+        (Op::Virtual(_), _) => {
+            let index = objects.iter().position(|&object| object == id).unwrap_or(objects.len());
+            objects.extend((index == objects.len()).then_some(id));
+            Source::Virtual(index as u32)
+        }
+        (_, rep) => place(id).map_or(nil, |word| {
+            Source::Word(
+                word,
+                match rep {
+                    Rep::Int => Spelling::Int,
+                    Rep::Float => Spelling::Float,
+                    _ => Spelling::Tagged,
+                },
+            )
+        }),
+    }
+}
