@@ -368,7 +368,8 @@ impl HeapGraph {
     /// The nodes that `node` keeps alive directly.
     #[inline]
     pub fn successors(&self, node: NodeId) -> impl Iterator<Item = NodeId> {
-        self.edges(node).filter_map(|edge| self.strong_target(edge))
+        let Range { start, end } = self.edges(node);
+        self.targets[start as usize..end as usize].iter().copied().filter(|to| to & WEAK == 0)
     }
 
     #[inline]

@@ -247,6 +247,10 @@ impl State {
         if let Some(refusal) = self.refusal {
             notes.push(format!("A look at the heap is missing from this report: {refusal}."));
         }
+        let got = self.heap.as_ref().map(|(heap, ..)| heap.graph.detail());
+        if got == Some(GraphDetail::BARE) && got != self.options.detail() {
+            notes.push("There was no memory for the names in paths and dumps.".into());
+        }
         let Some((_, HeapAt::Exit, bytes)) = self.heap else { return notes };
         if let HeapAt::Mark(label) = &self.options.at {
             notes.push(format!(

@@ -100,6 +100,7 @@ fn tables_fit_a_terminal_and_are_styled_only_on_request() {
               24 B   10.9%    Side      a.lox:12  top.left
               24 B   10.9%    Side      a.lox:12  top.right
         retained: what would be freed with the object. An
-        indented row is part of the one above."#]].assert_eq(narrow.split("\n\n").nth(2).unwrap());
+        indented row is part of the one above."#]]
+    .assert_eq(narrow.split("\n\n").nth(2).unwrap());
     assert!(!narrow.contains('\x1b') && text(None, true).starts_with("\x1b[1m== Summary"));
 }
