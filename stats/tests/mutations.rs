@@ -33,6 +33,8 @@ static ALLOCATOR: Counting = Counting;
 
 /// Reads a file and asks it every question.
 fn open(path: &Path, bytes: &[u8]) -> Result<(), String> {
+    // Some file systems wait for the disk when a file is written over.
+    fs::remove_file(path).unwrap();
     fs::write(path, bytes).unwrap();
     ALLOCATED.set(0);
     let opened = Heap::read(path).map(|heap| {
