@@ -84,8 +84,11 @@ pub fn give_up_after(wait: Duration, error: ErrorKind) {
 pub struct Impatient<W> {
     stream: fn() -> W,
     bytes: Vec<u8>,
-    writer: Option<(Sender<Vec<u8>>, Receiver<io::Result<()>>)>,
+    writer: Option<Writer>,
 }
+
+/// Blocks for the thread to write, and how each went.
+type Writer = (Sender<Vec<u8>>, Receiver<io::Result<()>>);
 
 impl<W: Write + 'static> Impatient<W> {
     pub fn new(stream: fn() -> W) -> Self {
