@@ -29,7 +29,7 @@ pub struct Reports {
     stats_json: Option<PathBuf>,
     /// The heap to describe: exit, peak, or mark:LABEL for a snapshot(LABEL) call
     #[arg(long, value_name = "WHEN", default_value = "exit")]
-    stats_at: HeapAt,
+    pub stats_at: HeapAt,
     /// The call frames that tell allocation sites apart
     #[arg(long, value_name = "N", default_value = "1")]
     site_depth: NonZeroUsize,

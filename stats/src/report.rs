@@ -207,17 +207,7 @@ impl Report {
 
 impl Run {
     pub(crate) fn new(outcome: Option<Outcome>, duration_ns: u64) -> Self {
-        let name = match outcome {
-            None => "running",
-            Some(Outcome::Ok) => "ok",
-            Some(Outcome::Exit(_)) => "exit",
-            Some(Outcome::CompileError) => "compile_error",
-            Some(Outcome::RuntimeError) => "runtime_error",
-            Some(Outcome::OutOfMemory) => "out_of_memory",
-            Some(Outcome::Timeout) => "timeout",
-            Some(Outcome::OutputLimit) => "output_limit",
-            Some(Outcome::Interrupted) => "interrupted",
-        };
+        let name = outcome.map_or("running", Outcome::name);
         let exit_code = outcome.map_or(0, Outcome::exit_code);
         Self { outcome: name, exit_code, duration_ns, options: BTreeMap::new() }
     }
