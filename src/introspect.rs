@@ -35,13 +35,6 @@ impl Lox {
         self.vm.program.files.get(file as usize).map(|file| (&*file.name, &*file.text))
     }
 
-    /// Changes the name by which errors and reports know the latest source.
-    pub fn rename_source(&mut self, name: &str) {
-        if let Some(file) = self.vm.program.files.last_mut() {
-            file.name = name.into();
-        }
-    }
-
     /// Promises to look at the heap, so that compiled code keeps every variable that is in scope.
     pub fn expect_inspection(&mut self) {
         self.vm.options.inspected = true;
@@ -53,11 +46,9 @@ impl Lox {
     }
 
     /// Evaluates `source`, and gives the id that its value has in heap graphs, if it is an object.
-    pub fn identify(&mut self, source: &str) -> Result<Option<u32>, Error> {
-        let vm = &mut *self.vm;
-        let script = vm.load("eval", source, Mode::Repl).map_err(Error::Compile)?;
-        let value = vm.run(script).map_err(|stop| Error::stopped(vm, &stop))?;
-        Ok(value.as_object().map(|object| vm.heap.identity(object)))
+    pub fn identify(&mut self, file: &str, source: &str) -> Result<Option<u32>, Error> {
+        let value = self.eval_as(file, source)?.raw;
+        Ok(value.as_object().map(|object| self.vm.heap.identity(object)))
     }
 
     /// Where the latest run stopped, if it did not reach its end.

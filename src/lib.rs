@@ -28,13 +28,14 @@
 //! ```
 //!
 //! Reading order: `builder`, `lox`, `error`, `value`, `native`, `capture`, `jit`, `profilers`,
-//! `extensions`. The command starts at `cli/mod.rs`.
+//! `extensions`, `introspect`, `explain`. The command starts at `cli/mod.rs`.
 #![deny(unsafe_code)]
 #![warn(missing_docs)]
 
 mod builder;
 mod capture;
 mod error;
+pub mod explain;
 pub mod extensions;
 mod introspect;
 pub mod jit;
@@ -51,6 +52,7 @@ pub use glasslox_gc::Config as HeapConfig;
 pub use glasslox_stats as stats;
 pub use glasslox_vm::compiler::{CompileError, MAX_SOURCE_BYTES};
 pub use glasslox_vm::signal::Interrupter;
+pub use introspect::StopSite;
 pub use lox::Lox;
 pub use native::Reply;
 pub use value::Value;

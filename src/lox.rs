@@ -41,7 +41,12 @@ impl Lox {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn eval(&mut self, source: &str) -> Result<Value<'_>, Error> {
-        self.execute("eval", source.as_bytes(), Mode::Repl)
+        self.eval_as("eval", source)
+    }
+
+    /// The same as [`eval`](Self::eval), but errors and reports know the source by the name `file`.
+    pub fn eval_as(&mut self, file: &str, source: &str) -> Result<Value<'_>, Error> {
+        self.execute(file, source.as_bytes(), Mode::Repl)
     }
 
     /// Runs a test of the earlier programs. It sees their globals, but the original library even
@@ -61,8 +66,9 @@ impl Lox {
                 vm.options.site_depth = site_depth;
             }
             vm.run(script).map_err(|stop| Error::stopped(vm, &stop))
-        })?;
-        Ok(Value::new(&self.vm, raw))
+        });
+        self.jit.note_runs(&self.vm);
+        Ok(Value::new(&self.vm, raw?))
     }
 
     /// The value of a global variable, if one of this name has been defined.

@@ -37,7 +37,7 @@ use glasslox_vm::value::Value as Raw;
 #[derive(Clone, Copy)]
 pub struct Value<'lox> {
     vm: &'lox Vm,
-    raw: Raw,
+    pub(crate) raw: Raw,
 }
 
 impl<'lox> Value<'lox> {

@@ -1,6 +1,7 @@
 //! Runs each lesson from its Markdown, and checks what it says against what happens.
 
 mod common;
+mod explained;
 
 use std::fs;
 
@@ -42,6 +43,12 @@ impl Lesson {
     fn edited(&self, from: &str, to: &str, flags: &[&str]) -> (Run, Value) {
         assert!(self.program.contains(from), "{from}");
         common::run_with_stats(flags, self.program.replace(from, to))
+    }
+
+    /// What `glasslox explain` shows of a function, under each of some headings.
+    fn explained<const N: usize>(source: &str, name: &str, stages: [&str; N]) -> [String; N] {
+        let text = explained::explain(&[name], source).exits(0).stdout;
+        stages.map(|stage| explained::section(&text, stage).to_owned())
     }
 
     #[track_caller]
@@ -233,7 +240,6 @@ fn hidden_classes() {
 }
 
 #[test]
-#[ignore = "needs the JIT"]
 fn tiering() {
     let lesson = Lesson::read("09-tiering");
     let [(_, stats)] = lesson.run();
@@ -241,10 +247,23 @@ fn tiering() {
     lesson.claims("has `add`", is_compiled("add"));
     lesson.claims("does not have `greet`", !is_compiled("greet"));
     lesson.quotes("in `add`, at line #", &row(&stats["jit"]["deopts"], "function", "add")["line"]);
+    let reason = stats["jit"]["deopts"][0]["reason"].as_str().unwrap();
+    lesson.says(&format!("*{reason}*"));
+
+    let last = "print add(\"de\", \"opt\");";
+    let numbers = lesson.program.replace(last, "");
+    let [ir] = Lesson::explained(&numbers, "add", ["optimised IR"]);
+    lesson.claims("the two `ToInt` guards", ir.matches("ToInt").count() == 2);
+    lesson.claims("the `Int(Add)`", ir.contains("Int(Add)"));
+    lesson.claims("no code for strings", !ir.contains("Concat") && !ir.contains("Branch"));
+    let early = numbers.replace("var total", &format!("{last} var total"));
+    let (_, stats) = common::run_with_stats(&["--jit-threshold=100"], &early);
+    lesson.claims("It no longer deoptimises", stats["jit"]["deopts"][0].is_null());
+    let [ir] = Lesson::explained(&early, "add", ["optimised IR"]);
+    lesson.claims("Look for a `Branch`", ir.contains("Branch") && ir.contains("Concat"));
 }
 
 #[test]
-#[ignore = "needs the JIT"]
 fn inlining_and_escape() {
     let lesson = Lesson::read("10-inlining-and-escape");
     let [both, no_escape, no_inline] = lesson.run().map(|(_, stats)| {
@@ -255,6 +274,23 @@ fn inlining_and_escape() {
     lesson.claims("over 99%", number(&both) > 198_000);
     lesson.quotes("With `-escape` it is #,", &no_escape);
     lesson.quotes("With `-inline` it is also #.", &no_inline);
+
+    let stages = ["source", "build", "optimised IR"];
+    let [source, built, optimised] = Lesson::explained(&lesson.program, "work", stages);
+    let quoted = lesson.text.lines().find_map(|line| line.strip_prefix("> ")).unwrap();
+    let line_9 = source.split("\n 9 |").nth(1).unwrap().split("\n10 |").next().unwrap();
+    lesson.claims("Under line 9", quoted.split(". ").all(|remark| line_9.contains(remark)));
+    lesson.claims("two `Allocate Vector`", built.matches("Allocate Vector").count() == 2);
+    let is_bare = ["Allocate", "Load", "Call"].iter().all(|op| !optimised.contains(op));
+    lesson.claims("no `Allocate`, no `Load` and no `Call`", is_bare);
+
+    let deopts = ["is not a small whole number", "code that had not run before"];
+    lesson.claims("deoptimised twice", deopts.iter().all(|why| source.contains(why)));
+
+    let leaky = lesson.program.replace("dot(other) {", "dot(other) { last = other;");
+    let (_, stats) = common::run_with_stats(&["--jit-threshold=100"], format!("var last;{leaky}"));
+    let elided = number(&row(&stats["sites"], "class", "Vector")["elided_objects"]);
+    lesson.claims("Only half", (99_000..=100_000).contains(&elided));
 }
 
 /// The lesson's Rust runs as a doctest, from `src/introspect.rs`.

@@ -168,7 +168,6 @@ fn the_plugin_in_the_docs_works() {
 }
 
 #[test]
-#[ignore = "needs the JIT, which fires JitEnd"]
 fn the_size_sample_agrees_with_deep_size_of() {
     let folder = tempfile::tempdir().unwrap();
     for file in ["Makefile", "size.c", "size.lox"] {
@@ -276,7 +275,6 @@ fn glasslox_log_filters_spans_and_events() {
 }
 
 #[test]
-#[ignore = "needs the JIT, which fires JitEnd"]
 fn glasslox_log_shows_compilations() {
     let mut command = glasslox();
     command.env("GLASSLOX_LOG", "glasslox::jit=debug").arg("--jit=eager");

@@ -60,12 +60,13 @@ fn no_part_of_a_function_with_a_typo_runs() {
 
 #[test]
 fn state_survives_every_kind_of_error() {
-    let failures: [(&[&str], &[u8], &str); 7] = [
+    let failures: [(&[&str], &[u8], &str); 8] = [
         (&[], b"var = ;", "Expect variable name."),
         (&[], b"-nil", "Operand must be a number."),
         (&[], b"\"\xff\"", "not UTF-8"),
         (&[], b"fun f() { f(); } f();", "Stack overflow."),
         (&["--timeout=0.5"], b"while (true) {}", "Time limit exceeded."),
+        (&["--timeout=0.5"], b":why while (true) {}", "Time limit exceeded."),
         (&["--max-heap=4M"], b"{ var x; while (true) x = [x]; }", "Out of memory."),
         (&["--sandbox"], b"readFile(\"x\")", "sandbox"),
     ];
@@ -98,6 +99,20 @@ fn the_program_and_the_prompt_share_standard_input() {
 fn exit_and_quit_end_the_session() {
     assert_eq!(repl(&[], "1\nexit(3);\n2").exits(3).stdout, "1\n");
     check("1\n:quit\n2", "1\n", "");
+}
+
+#[test]
+fn explain_uses_the_latest_definition_and_the_feedback_of_earlier_entries() {
+    let input = "fun half(x) { return 0; }\nfun half(x) { return x / 2; }
+        fun f(x) { return half(x); }\nf(3)\nnil\n:explain f\n:explain hlaf\n:explain\nf(8)";
+    let run = repl(&[], input).exits(0);
+    for part in ["== f (never hot) ==", "<2>:1 | fun half(x) { return x / 2; }", "Inlined half."] {
+        assert_has(&run.stdout, part);
+    }
+    assert!(run.stdout.ends_with("\n4\n"), "{}", run.stdout);
+    assert_has(&run.stderr, "Did you mean 'half'?");
+    assert_has(&run.stderr, "needs a function");
+    assert_has(&repl(&[], "fun f() { 1; }\nfun f() { 2; }\n:explain f").stdout, "{ 2; }");
 }
 
 #[test]

@@ -87,7 +87,7 @@ fn is_word(c: char) -> bool {
 
 /// The known name nearest to `name`, if no more than one letter in three is wrong. Case is free,
 /// and so is a missing `this.`.
-fn closest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+pub fn closest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let distance = |other: &'a str| {
         let bare = other.trim_start_matches("this.");
         let edits = strsim::osa_distance(&name.to_lowercase(), &bare.to_lowercase());

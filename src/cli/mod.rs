@@ -9,6 +9,7 @@ mod analyze;
 mod console;
 mod diagnostics;
 mod diff;
+mod explain;
 mod extensions;
 mod machine;
 mod page;
@@ -28,6 +29,7 @@ Examples:
   glasslox --stats program.lox                     who holds the memory, and where the time went
   glasslox --stats=gc --gc=semispace program.lox   time another collector
   glasslox --heap-dump a.heapsnapshot program.lox  save the heap, for `analyze` or Chrome DevTools
+  glasslox explain program.lox area                what the JIT makes of a function, and why
   glasslox --sandbox --timeout 5 --max-heap 64M --driver test.lox submission.lox
 
 A SIZE is a number of bytes, or like 512K, 64M, 64MB or 1.5G, in powers of 1024.
@@ -59,6 +61,8 @@ enum Command {
     Analyze(analyze::Args),
     /// Show what grew between two snapshots, and who holds it
     Diff(diff::Args),
+    /// Run a program quietly, then show each stage of a function's compilation
+    Explain(Box<explain::Args>),
     /// List the functions and events that a profiler can use
     Extensions(extensions::Args),
     /// Serve the editor, lessons and report to your browser
@@ -73,6 +77,7 @@ pub fn main() -> i32 {
             Command::Run(args) => run::main(&args),
             Command::Analyze(args) => analyze::main(&args),
             Command::Diff(args) => diff::main(&args),
+            Command::Explain(args) => explain::main(&args),
             Command::Extensions(args) => extensions::main(&args),
             Command::Playground(args) => playground::main(&args),
         },

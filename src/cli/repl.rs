@@ -6,13 +6,14 @@ use std::io::{self, Write};
 use std::num::NonZeroUsize;
 
 use glasslox::events::{Event, GraphDetail};
+use glasslox::explain::History;
 use glasslox::stats::units::{printable, size};
 use glasslox::stats::{self, Heap, Layout, Stats, Table};
 use glasslox::{Error, Lox, Outcome, Profiler};
 
 use super::console::{Failure, Result};
 use super::reports::terminal::{self, busy};
-use super::{diagnostics, run};
+use super::{diagnostics, explain, run};
 use input::{Entry, Input};
 
 /// What a command does with its argument. It gives the text to show.
@@ -22,6 +23,7 @@ const COMMANDS: &[(&str, &str, Action)] = &[
     (":stats [TABLE ...]", "what is in the heap, or any tables of --stats", Session::stats),
     (":gc", "collect garbage now", Session::gc),
     (":why EXPR", "what keeps this object alive", Session::why),
+    (":explain NAME", "what the JIT makes of this function", Session::explain),
     (":help", "this list", Session::help),
     (":quit", "leave, as Ctrl-D does", Session::quit),
 ];
@@ -32,6 +34,7 @@ const LONGEST_VALUE: usize = 1000;
 struct Session {
     lox: Lox,
     stats: Stats,
+    history: History,
     /// The entries that have been run. An entry's number is its file name.
     entries: usize,
     ended: Option<Outcome>,
@@ -41,13 +44,13 @@ pub fn main(args: &run::Args) -> Result<i32> {
     run::check_outputs([].iter(), args.reports.files().chain(args.page.files()))?;
     let (builder, reports) = args.reports.attach(Lox::builder().args(&args.args));
     let (builder, page) = args.page.attach(builder, args);
-    let stats = Stats::new(stats::Options::default());
+    let (stats, history) = (Stats::new(stats::Options::default()), History::default());
     let builder = args.profiles.attach(builder)?.profiler(stats.clone()).track_sites(true);
-    let mut lox = args.machine.build(builder)?;
+    let mut lox = args.machine.build(builder.profiler(history.clone()))?;
     lox.expect_inspection();
     let input = Input::attach(&mut lox)?;
 
-    let mut session = Session { lox, stats, entries: 0, ended: None };
+    let mut session = Session { lox, stats, history, entries: 0, ended: None };
     let conversation = session.converse(&input);
     let (mut lox, outcome) = (session.lox, session.ended.unwrap_or(Outcome::Ok));
     lox.finish(outcome);
@@ -85,8 +88,8 @@ impl Session {
             let unknown = || Failure::usage(format!("There is no {name:?}. :help has a list."));
             return command.ok_or_else(unknown)?.2(self, argument.trim());
         }
-        let value = self.run(|lox| {
-            let value = lox.eval(entry.text.trim_end_matches('\n'))?;
+        let value = self.run(|lox, file| {
+            let value = lox.eval_as(file, entry.text.trim_end_matches('\n'))?;
             Ok(entry.wants_value().then(|| value.to_string()))
         });
         Ok(value.flatten().map_or(String::new(), |text| {
@@ -99,13 +102,12 @@ impl Session {
     /// Runs some source. Only `exit()` ends the session: any other error is just shown.
     fn run<T>(
         &mut self,
-        work: impl FnOnce(&mut Lox) -> std::result::Result<T, Error>,
+        work: impl FnOnce(&mut Lox, &str) -> std::result::Result<T, Error>,
     ) -> Option<T> {
         // A Ctrl-C that came too late for one entry was not meant for the next.
         self.lox.interrupter().withdraw();
-        let result = work(&mut self.lox);
         self.entries += 1;
-        self.lox.rename_source(&format!("<{}>", self.entries));
+        let result = work(&mut self.lox, &format!("<{}>", self.entries));
         let stopped = |error: Error| match error.outcome() {
             Outcome::Exit(_) => self.ended = Some(error.outcome()),
             _ => diagnostics::show(&self.lox, &error),
@@ -143,7 +145,9 @@ impl Session {
         if expression.is_empty() {
             return Err(Failure::usage(":why needs an expression, as in :why cache.entries[3]"));
         }
-        let Some(id) = self.run(|lox| lox.identify(expression)) else { return Ok(String::new()) };
+        let Some(id) = self.run(|lox, file| lox.identify(file, expression)) else {
+            return Ok(String::new());
+        };
         let Some(id) = id else { return Ok("That value takes no room in the heap.\n".into()) };
         busy("Analysing the heap", || {
             let heap = Heap::take(self.lox.runtime(), GraphDetail::FULL)
@@ -153,6 +157,13 @@ impl Session {
             }
             heap.why(&format!("@{id}"), layout()).map_err(Failure::runtime)
         })
+    }
+
+    fn explain(&mut self, name: &str) -> Result<String> {
+        if name.is_empty() {
+            return Err(Failure::usage(":explain needs a function, as in :explain Circle.area"));
+        }
+        explain::text(&mut self.lox, &self.history, Some(name))
     }
 
     fn help(&mut self, _: &str) -> Result<String> {

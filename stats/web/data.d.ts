@@ -37,7 +37,16 @@ interface Data {
     decisions: (JitEvent & { pass: string; text: string })[];
   };
   counters: Record<string, number>;
+  explain: ({ title: string } & (Explanation | { failure: string }))[];
 }
+
+/** From src/explain.rs. In a pass, 0 stands for the next line of the stage before. */
+interface Explanation {
+  source: Line[];
+  remarks: Record<"place" | "pass" | "text", string>[];
+  stages: { name: string; about: string; is_pass: boolean; lines: (Line | 0)[] }[];
+}
+type Line = [mark: " " | "+" | "-", place: string, text: string];
 
 /** From objects.rs. Rows are largest first, and objects are keyed by node. */
 interface Live {

@@ -116,6 +116,30 @@ test("the source shows each function's tier, and each deoptimisation at its line
   assert.equal(await page.locator(".tier.compiled, .remark").count(), 0);
 });
 
+test("Explain links a source line to its IR and machine code, and shows what a pass removed", async (t) => {
+  const [, program] = readFileSync("lessons/10-inlining-and-escape.md", "utf8").split(/```(?:lox\n)?/);
+  const page = await visit(t, `${write(program, ["--jit-threshold=100"])}#Explain`);
+  const [source, left, right] = [0, 1, 2].map((index) => page.locator(".listing").nth(index));
+  assert.match(await words(source), /Inlined Vector\.dot\..*Never allocated the Vector/);
+  assert.doesNotMatch(await words(left), /Allocate/);
+  await source.getByText("dot(other)").click();
+  assert.match(await words(left.locator(".chosen").first()), /^3 v\d+ = /);
+  assert.match(await words(right.locator(".chosen").first()), /^3 [0-9a-f]+ \w+/);
+  await fits(page, "explain-linked");
+
+  const stage = page.getByLabel("Stage 1");
+  await stage.selectOption((await stage.locator("option").allInnerTexts()).find((title) => title.startsWith("escape")));
+  assert.equal(await left.locator("[data-mark='-']", { hasText: "Allocate Vector" }).count(), 2);
+  await fits(page, "explain-pass");
+  // The page rebuilds each pass from the one before, and must arrive where the terminal does.
+  await stage.selectOption("optimised IR");
+  const { stdout } = spawnSync(glasslox, ["explain", "--jit-threshold=100", "test.lox"], { cwd: folder, encoding: "utf8" });
+  const ops = (text) => text.match(/(?<== )[A-Z]\w+/g);
+  assert.deepEqual(ops(await words(left)), ops(stdout.split("== optimised IR ==")[1].split("== cranelift")[0]));
+  await page.getByLabel("Function").selectOption("Vector.dot:3 (hot function)");
+  assert.match(await words(left), /Load \.x/);
+});
+
 test("a program's strings stay text", async (t) => {
   const markup = "</script><!--<img src=x onerror=alert(1)>";
   const page = await visit(t, write(`var map = Map(); map["${markup}"] = "${markup}" + str(1); snapshot("a"); var b = [1]; snapshot("${markup}");`));

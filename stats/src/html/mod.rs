@@ -46,6 +46,7 @@ const SCRIPTS: &[&str] = &[
     include_str!("../../web/views/retained.js"),
     include_str!("../../web/views/objects.js"),
     include_str!("../../web/views/source.js"),
+    include_str!("../../web/views/explain.js"),
     include_str!("../../web/views/tables.js"),
 ];
 
