@@ -75,5 +75,5 @@ view("Explain", () => {
   };
   select.onchange = draw;
   draw();
-  return [h("div", { class: "bar" }, select, h("span", { class: "faint" }, "Compiled again, from all the feedback of the run.")), body];
+  return [h("div", { class: "bar" }, select, h("span", { class: "faint" }, "Compiled again, from all the feedback of the run. For this report, the code also counts its objects and keeps every variable.")), body];
 });

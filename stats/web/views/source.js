@@ -46,7 +46,7 @@ function annotated({ name, lines }, target) {
       h("td", { class: `tier ${tier}`, title: tier }, (owner === line || line === 1) && tier), h("td", { class: "number faint" }, `${line}`),
       h("td", {}, h("code", {}, parts),
         remarks("deopt", (deoptsAt.get(line) ?? []).map((row) => `Deoptimised: ${row.reason}`)),
-        remarks("decision", [...(decisionsAt.get(line) ?? []).map((row) => `${row.pass}: ${row.text}`), ...(elided ? [`${plural(elided, "object")} never allocated`] : [])])));
+        remarks("decision", [...(decisionsAt.get(line) ?? []).map((row) => row.text), ...(elided ? [`${plural(elided, "object")} never allocated`] : [])])));
   });
   const headings = ["objects", "allocated", "alive", "tier", "", ""].map((title, at) => h("th", { class: at < 3 && "number" }, title));
   return card(name, h("div", { class: "scroll" }, h("table", { class: "source" }, h("thead", {}, h("tr", {}, headings)), h("tbody", {}, body))));
