@@ -136,3 +136,13 @@ fn a_bad_destination_is_refused_before_the_run() {
     assert_eq!(common::run(&["--report", "test.lox"], "print 1;").exits(64).stdout, "");
     Run::of(glasslox().arg("--report")).exits(64);
 }
+
+#[test]
+fn explains_what_fits_and_counts_the_rest() {
+    let body = "x = x + len([x, x]);".repeat(40);
+    let function = |n| format!("fun f{n}(x) {{ {body} return x; }} f{n}(1);\n");
+    let (_, data, _) = report(&[], &(0..60).map(function).collect::<String>());
+    assert!((500_000..700_100).contains(&data["explain"].to_string().len()));
+    let left_out = 61 - items(&data["explain"]).len();
+    assert!(data["folded"].to_string().contains(&format!("Explain leaves out {left_out} of")));
+}

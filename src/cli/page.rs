@@ -73,8 +73,13 @@ impl Recording {
     fn explanations(&self, lox: &mut Lox) -> (Vec<Value>, usize) {
         let mut subjects = lox.subjects(&self.history);
         subjects.retain(|subject| subject.has_feedback || subject.decisions.is_some());
-        let (mut explained, mut room) = (Vec::new(), EXPLAIN_BYTES);
+        let (mut explained, mut room, mut too_many) = (Vec::new(), EXPLAIN_BYTES, u64::MAX);
         for subject in subjects.iter().take(EXPLAINED) {
+            // Once one has not fitted, it is only worth compiling those that are much simpler.
+            let decisions = subject.decisions.unwrap_or(0);
+            if decisions >= too_many {
+                continue;
+            }
             let mut value = match lox.explain(subject, &self.history) {
                 Ok(explanation) => {
                     let mut value = json!(explanation);
@@ -95,6 +100,8 @@ impl Recording {
             if let Some(left) = room.checked_sub(text.len() + 5 * text.matches('<').count()) {
                 room = left;
                 explained.push(value);
+            } else {
+                too_many = decisions.div_ceil(2);
             }
         }
         let left_out = subjects.len() - explained.len();

@@ -46,6 +46,11 @@ test("every lesson runs with the options that it suggests", async (t) => {
     await page.getByLabel("Lesson").selectOption(name);
     await page.locator("article h1", { hasText: title }).waitFor();
     await run(page);
+    if (name.startsWith("10")) {
+      await tab(report(page), "Explain");
+      await report(page).getByText("Never allocated the Vector").first().waitFor();
+      await fits(page, "lesson-explain");
+    }
     for (const status of await page.locator(".run:visible .output").all()) assert.match(await words(status), /^Finished/, name);
   }
 });
@@ -98,7 +103,9 @@ test("two runs have their own switches, and show the same view", async (t) => {
   await page.getByLabel("Compare two runs").check();
   await pane(page, 1).getByLabel("Collector").selectOption("mark-compact");
   await pane(page, 1).locator("[name=jit]").selectOption("off");
+  assert.ok(await pane(page, 1).locator("[name=inline]").isDisabled());
   const { passes } = await (await fetch(`${url}setup.json`)).json();
+  await pane(page).getByText("JIT passes").click();
   for (const pass of passes) await pane(page).locator(`[name=${pass}]`).uncheck();
   await run(page);
   await fits(page, "compare");

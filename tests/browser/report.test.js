@@ -109,6 +109,8 @@ test("the source shows each function's tier, and each deoptimisation at its line
   }
   for (const { line, reason } of deopts) assert.ok((await words(row(line))).includes(reason));
   await fits(page, "tiers");
+  await tab(page, "Time line");
+  await fits(page, "jit-lanes");
 
   write(sample("deoptimise"), ["--jit=off"]);
   await page.reload();

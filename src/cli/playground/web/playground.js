@@ -53,6 +53,7 @@ function pane(label) {
     line.value = `${line.value.replace(pattern(name), "")}${value && ` --${name}=${value}`}`.trim();
     // The two are different answers to one question.
     if (name === "jit" && value === "eager") set("jit-threshold", "");
+    readLine();
     save();
   }
   /** @param {string} name @param {string[]} values */
@@ -65,10 +66,12 @@ function pane(label) {
   function readLine() {
     [collector.value, jit.value] = [get("gc") ?? "generational", get("jit") ?? "auto"];
     for (const pass of passes) pass.checked = !get("jit-passes")?.split(",").includes(`-${pass.name}`);
+    for (const pass of passes) pass.disabled = jit.value === "off";
   }
 
   const [output, switches] = [h("div", { class: "output", role: "status" }), h("div", { class: "bar switches" })];
-  fill(switches, {}, h("label", {}, "Collector ", collector), h("label", {}, "JIT ", jit), passes.map((pass) => h("label", {}, pass, pass.name)), line);
+  fill(switches, {}, h("label", {}, "Collector ", collector), h("label", {}, "JIT ", jit), line,
+    h("details", {}, h("summary", {}, "JIT passes"), h("div", { class: "bar" }, passes.map((pass) => h("label", {}, pass, pass.name)))));
   const element = h("section", { class: "run", "aria-label": label }, switches, output);
   let [id, download] = ["", ""];
   /** @param {Content[]} content */
