@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-use clap::CommandFactory;
 use glasslox::explain::{History, Line};
 use glasslox::stats::HeapAt;
 use glasslox::stats::html::Recorder;
@@ -36,21 +35,14 @@ impl Page {
         self.report.iter()
     }
 
-    pub fn attach(&self, builder: Builder, _: &run::Args) -> (Builder, Option<Recording>) {
+    pub fn attach(&self, builder: Builder, args: &run::Args) -> (Builder, Option<Recording>) {
         let Some(path) = self.report.clone() else { return (builder, None) };
-        let at = stats_at();
+        let at = args.reports.stats_at.clone();
         let builder = builder.track_sites(true).collect_often(at == HeapAt::Peak);
         let (recorder, history) = (Recorder::new(at), History::default());
         let builder = builder.profiler(recorder.clone()).profiler(history.clone());
         (builder, Some(Recording { path, recorder, history }))
     }
-}
-
-/// The value of `--stats-at`, an option that `reports` declares.
-fn stats_at() -> HeapAt {
-    let matches = super::Cli::command().get_matches();
-    let matches = matches.subcommand().map_or(&matches, |(_, matches)| matches);
-    matches.try_get_one("stats_at").ok().flatten().cloned().unwrap_or_default()
 }
 
 impl Recording {
