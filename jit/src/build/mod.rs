@@ -80,6 +80,8 @@ struct Builder<'a> {
     /// The constant objects. Nothing moves while the builder runs.
     objects: Vec<(Value, Id)>,
     state_size: usize,
+    /// The product of the numbers of arms of the dispatches that the path is inside.
+    fan_out: usize,
 }
 
 struct Frame {
@@ -112,6 +114,7 @@ pub fn build<'a>(vm: &'a mut Vm, plan: Plan<'a>) -> (Option<Graph>, Dependencies
         frames: Vec::new(),
         objects: Vec::new(),
         state_size: 0,
+        fan_out: 1,
     };
     builder.push_frame(entry.function, start, None);
     let inputs = (0..inputs).map(|input| Some(builder.emit(Op::Parameter(input), &[])));

@@ -29,7 +29,7 @@ impl Builder<'_> {
 
     /// The value as a double. If it has always been an integer, it is expected to be one again.
     pub(super) fn to_float(&mut self, value: Id, was_float: bool) -> Id {
-        if was_float || self.is_unpredictable() || self.graph[value].op.floats() {
+        if was_float || self.is_cold() || self.misses() > 0 || self.graph[value].op.floats() {
             return self.emit(Op::ToFloat, &[value]);
         }
         let int = self.to_int(value);

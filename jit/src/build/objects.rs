@@ -143,7 +143,9 @@ impl Builder<'_> {
                 {
                     self.learn_tag(subject, tag, anchor);
                 }
+                self.fan_out *= count;
                 arm(self, Some(choice), anchor);
+                self.fan_out /= count;
             }
             ends.extend(std::mem::replace(&mut self.path, next));
         }

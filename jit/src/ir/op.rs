@@ -137,6 +137,8 @@ pub enum Arithmetic {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Bits {
+    /// A sum that is known to fit.
+    Add,
     And,
     Or,
     Xor,
@@ -320,11 +322,11 @@ impl Op {
         }
     }
 
-    /// Whether the node must run even if nothing uses it. A conversion may owe an error.
+    /// Whether the node must run even if nothing uses it. Other nodes may rely on a check's passing.
     pub fn is_required(self) -> bool {
         use Op::*;
         match self {
-            Guard(..) | ToInt | ToFloat | ToChar => true,
+            _ if self.exit().is_some() => true,
             Parameter(_) | Phi | Probe { .. } | Load(_) | GetScratch(_) => false,
             _ => !self.is_repeatable(),
         }

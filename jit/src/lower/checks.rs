@@ -36,7 +36,13 @@ impl Lowering<'_> {
             }
             _ => self.condition(check, args).expect("a check of one step"),
         };
-        self.b.ins().brif(passes, yes, &[], no, &[]);
+        // Blocks were made in the order of the source, which is a good one for the code too.
+        if yes < no {
+            let fails = self.negate(passes);
+            self.b.ins().brif(fails, no, &[], yes, &[]);
+        } else {
+            self.b.ins().brif(passes, yes, &[], no, &[]);
+        }
     }
 
     pub(super) fn decide(&mut self, check: Check, args: &[Value], when: bool) -> Value {

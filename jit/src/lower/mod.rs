@@ -12,10 +12,11 @@ pub mod stubs;
 
 use std::ops::Range;
 
+use cranelift_codegen::ir::condcodes::{CondCode, IntCC};
 use cranelift_codegen::ir::types::{F64, I32, I64};
 use cranelift_codegen::ir::{
-    Block, BlockArg, FuncRef, InstBuilder, SourceLoc, StackSlot, StackSlotData, StackSlotKind,
-    Type, Value,
+    Block, BlockArg, FuncRef, InstBuilder, InstructionData, SourceLoc, StackSlot, StackSlotData,
+    StackSlotKind, Type, Value,
 };
 use cranelift_frontend::FunctionBuilder;
 use exits::Exits;
@@ -245,11 +246,23 @@ impl Lowering<'_> {
         if self.b.current_block().is_some_and(|block| self.b.func.layout.is_cold(block)) {
             self.b.set_cold_block(next);
         }
-        match when {
-            true => self.b.ins().brif(condition, target, &args, next, &[]),
-            false => self.b.ins().brif(condition, next, &[], target, &args),
-        };
+        let condition = if when { condition } else { self.negate(condition) };
+        self.b.ins().brif(condition, target, &args, next, &[]);
         self.b.switch_to_block(next);
+    }
+
+    /// Cranelift lays a branch's second target out first, so the order of the two matters.
+    fn negate(&mut self, condition: Value) -> Value {
+        let dfg = &self.b.func.dfg;
+        match dfg.value_def(condition).inst().map(|inst| dfg.insts[inst]) {
+            Some(InstructionData::IntCompare { cond, args: [a, b], .. }) => {
+                self.b.ins().icmp(cond.complement(), a, b)
+            }
+            Some(InstructionData::FloatCompare { cond, args: [a, b], .. }) => {
+                self.b.ins().fcmp(cond.complement(), a, b)
+            }
+            _ => self.b.ins().icmp_imm_s(IntCC::Equal, condition, 0),
+        }
     }
 
     /// The result of `usual` if `condition` holds, and otherwise of `rare`.

@@ -98,7 +98,19 @@ impl Lowering<'_> {
     }
 
     pub(super) fn int(&mut self, operator: Arithmetic, a: Value, b: Value) -> Value {
+        let constant = self.graph.as_int(self.graph[self.id].args[1]);
         let (result, overflows) = match operator {
+            // Cranelift does not branch on the overflow flag itself, so a comparison is shorter.
+            Arithmetic::Add if let Some(n @ 0..) = constant => {
+                let overflows =
+                    self.b.ins().icmp_imm_s(IntCC::SignedGreaterThan, a, (i32::MAX - n) as i64);
+                (self.b.ins().iadd(a, b), overflows)
+            }
+            Arithmetic::Sub if let Some(n @ 0..) = constant => {
+                let overflows =
+                    self.b.ins().icmp_imm_s(IntCC::SignedLessThan, a, (i32::MIN + n) as i64);
+                (self.b.ins().isub(a, b), overflows)
+            }
             Arithmetic::Add => self.b.ins().sadd_overflow(a, b),
             Arithmetic::Sub => self.b.ins().ssub_overflow(a, b),
             Arithmetic::Mul => self.b.ins().smul_overflow(a, b),
@@ -198,6 +210,7 @@ impl Lowering<'_> {
 
     pub(super) fn bits(&mut self, operator: Bits, a: Value, b: Value) -> Value {
         match operator {
+            Bits::Add => self.b.ins().iadd(a, b),
             Bits::And => self.b.ins().band(a, b),
             Bits::Or => self.b.ins().bor(a, b),
             Bits::Xor => self.b.ins().bxor(a, b),
