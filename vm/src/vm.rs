@@ -10,7 +10,7 @@ use glasslox_events::{Event, HeapGraph, Outcome};
 use glasslox_gc::{Config, Root, Tag};
 use rustc_hash::FxHashMap;
 
-use crate::bytecode::{Constant, FunctionId, Global, Pc, Program};
+use crate::bytecode::{Constant, Function, FunctionId, Global, Pc, Program};
 use crate::cache::{Cache, SharedCache};
 use crate::compiler::{self, CompileError, Mode};
 use crate::fault::{self, Fault, FaultKind};
@@ -38,6 +38,8 @@ pub struct Vm {
     pub globals: Vec<Value>,
     pub caches: Vec<Cache>,
     pub tiers: Vec<Tier>,
+    /// The size of the largest frame.
+    most_registers: u16,
 
     pub shared_cache: SharedCache,
     pub stack: Stack,
@@ -121,6 +123,7 @@ impl Vm {
             globals: Vec::new(),
             caches: Vec::new(),
             tiers: Vec::new(),
+            most_registers: 0,
             shared_cache: SharedCache::default(),
             stack: Stack::default(),
             counters: Counters::default(),
@@ -164,19 +167,29 @@ impl Vm {
             self.globals.push(self.library.get(name).copied().unwrap_or(Value::ABSENT));
         }
         self.caches.resize(self.program.caches.len(), Cache::EMPTY);
-        let code = &self.program.code;
-        self.tiers = (self.program.functions.iter())
-            .map(|function| Tier {
-                start: code.as_ptr().wrapping_add(function.start().index()),
+        let code = self.program.code.as_ptr();
+        let start = |function: &Function| code.wrapping_add(function.start().index());
+        let (old, new) = self.program.functions.split_at(self.tiers.len());
+        // The code moves only when its buffer doubles, so a long REPL session seldom pays for this.
+        if old.first().is_some_and(|first| self.tiers[0].start != start(first)) {
+            self.tiers.iter_mut().zip(old).for_each(|(tier, old)| tier.start = start(old));
+        }
+        for function in new {
+            self.tiers.push(Tier {
+                start: start(function),
                 registers: function.registers,
                 arity: function.arity,
                 calls: 0.into(),
                 iterations: 0.into(),
                 code: None.into(),
-            })
-            .collect();
-        (0..self.tiers.len() as u32).for_each(|function| self.cool_down(FunctionId(function)));
-        self.stack.fit_scratch(&self.program);
+            });
+            self.cool_down(FunctionId(self.tiers.len() as u32 - 1));
+        }
+        let registers = new.iter().map(|function| function.registers).max().unwrap_or(0);
+        if registers > self.most_registers {
+            self.most_registers = registers;
+            self.stack.fit_scratch(&self.program);
+        }
     }
 
     fn make_constants(&mut self) -> fault::Result<()> {

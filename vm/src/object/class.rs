@@ -3,6 +3,8 @@
 //! A class is a small heap object, which decides how long the class lives, and a record here. The
 //! record refers to the heap only weakly, and goes when a collection finds the object dead.
 
+use std::cell::RefCell;
+
 use glasslox_gc::{Full, Heap, Tag, Weak, Word};
 use rustc_hash::FxHashMap;
 
@@ -120,6 +122,17 @@ impl<T> std::ops::IndexMut<u32> for Slab<T> {
 pub struct Classes {
     pub all: Slab<Class>,
     pub shapes: Slab<Shape>,
+    /// The position of each field that a run of shapes adds. The shapes of a run share these
+    /// entries, so an object with many fields needs neither a search nor a table for each shape.
+    positions: FxHashMap<(Tag, Symbol), u32>,
+    /// What long searches of superclasses found, by class, name and kind.
+    inherited: RefCell<FxHashMap<(u32, Symbol, MemberKind), Option<Member>>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum MemberKind {
+    Method,
+    Static,
 }
 
 impl Classes {
@@ -142,11 +155,35 @@ impl Classes {
     }
 
     pub fn method(&self, class: u32, name: Symbol) -> Option<Member> {
-        self.ancestry(class).find_map(|class| class.methods.get(&name)).copied()
+        self.member(class, name, MemberKind::Method)
     }
 
     pub fn static_cell(&self, class: u32, name: Symbol) -> Option<Member> {
-        self.ancestry(class).find_map(|class| class.statics.get(&name)).copied()
+        self.member(class, name, MemberKind::Static)
+    }
+
+    /// Searches a class, then its superclasses. A long search leaves its answer with the 1st, 2nd,
+    /// 4th, 8th... class that it passed, so that later ones are short wherever they start.
+    fn member(&self, class: u32, name: Symbol, kind: MemberKind) -> Option<Member> {
+        const LONG: usize = 16;
+        const MOST_REMEMBERED: usize = 1 << 16;
+        let chain = || std::iter::successors(Some(class), |&class| self.all[class].superclass);
+        let (mut inherited, mut steps) = (self.inherited.borrow_mut(), 0);
+        let found = chain().inspect(|_| steps += 1).find_map(|class| {
+            let own = match kind {
+                MemberKind::Method => self.all[class].methods.get(&name),
+                MemberKind::Static => self.all[class].statics.get(&name),
+            };
+            own.map(|&own| Some(own)).or_else(|| inherited.get(&(class, name, kind)).copied())
+        });
+        if steps > LONG {
+            if inherited.len() > MOST_REMEMBERED {
+                inherited.clear();
+            }
+            let passed = (1..steps).zip(chain()).filter(|(step, _)| step.is_power_of_two());
+            inherited.extend(passed.map(|(_, class)| ((class, name, kind), found.flatten())));
+        }
+        found.flatten()
     }
 
     /// The fields of a shape, newest first.
@@ -157,7 +194,13 @@ impl Classes {
     }
 
     pub fn field(&self, tag: Tag, name: Symbol) -> Option<Place> {
-        self.fields(tag).find(|&(field, _)| field == name).map(|(_, place)| place)
+        let shape = self.shape(tag);
+        let before_run = |last: &&Shape| Some(self.shape(self.shape(last.run).parent?.0));
+        let position = std::iter::successors(Some(shape), before_run).find_map(|last| {
+            // A run may go on past the shape at which this object left it.
+            self.positions.get(&(last.run, name)).filter(|&&at| (at as usize) < last.fields)
+        })?;
+        Some(shape.place(*position as usize))
     }
 
     /// The shape that follows `from` when field `name` is added.
@@ -186,7 +229,11 @@ impl Classes {
         let words = 1 + capacity.clamp(1, Shape::MAX_CAPACITY);
         let tag = Tag::new(layout::INSTANCE, self.shapes.next(), words);
         let fields = parent.map_or(0, |(parent, _)| self.shape(parent).fields + 1);
-        self.shapes.insert(Shape { tag, class, parent, fields, transitions: FxHashMap::default() });
+        let from = parent.map(|(parent, _)| self.shape(parent));
+        let run = from.filter(|from| from.transitions.is_empty()).map_or(tag, |from| from.run);
+        self.positions.extend(parent.map(|(_, name)| ((run, name), fields as u32 - 1)));
+        let transitions = FxHashMap::default();
+        self.shapes.insert(Shape { tag, class, parent, fields, run, transitions });
         heap.add_external(size_of::<Shape>() as isize);
         Ok(tag)
     }
@@ -201,8 +248,11 @@ impl Classes {
             .chain(class.statics.values())
             .for_each(|member| member.release(heap));
         for shape in &class.shapes {
-            self.shapes.remove(shape.index());
+            if let Shape { run, parent: Some((_, name)), .. } = self.shapes.remove(shape.index()) {
+                self.positions.remove(&(run, name));
+            }
         }
+        self.inherited.take();
         heap.add_external(-((class.bytes() + class.shapes.len() * size_of::<Shape>()) as isize));
         class
     }

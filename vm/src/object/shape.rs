@@ -26,6 +26,9 @@ pub struct Shape {
     /// The shape without the newest field, and that field's name.
     pub parent: Option<(Tag, Symbol)>,
     pub fields: usize,
+    /// The shape that starts this one's run. A shape's first child continues its run, and any
+    /// other starts a new one.
+    pub(super) run: Tag,
     pub transitions: FxHashMap<Symbol, Tag>,
 }
 
