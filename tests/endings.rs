@@ -80,12 +80,22 @@ fn source_runs_the_same_however_it_was_saved() {
     for variant in [&windows(plain), &script, &windows(&script), plain.trim_end()] {
         assert_eq!(run(&[], variant), expected, "{variant:?}");
     }
+    let old_mac = |text: &str| text.replace('\n', "\r");
+    for variant in [old_mac(plain), old_mac(&script), old_mac(plain) + "\n"] {
+        assert_eq!(run(&[], &variant), expected, "{variant:?}");
+    }
+    assert_eq!(run(&[], "print \"a\rb\";").exits(0).stdout, "a\rb\n");
 
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("mes données 日本.lox");
     fs::write(&path, plain).unwrap();
     assert_eq!(run_file(&[], &path), expected);
     assert_eq!(Run::of(glasslox().arg("-").stdin(File::open(&path).unwrap())), expected);
+}
+
+#[test]
+fn a_driver_needs_a_program() {
+    assert!(Run::of(glasslox().arg("--driver=test.lox")).exits(64).stderr.contains("<FILE>"));
 }
 
 #[test]

@@ -22,7 +22,7 @@ pub struct Args {
     #[arg(last = true)]
     pub args: Vec<String>,
     /// Run FILE after the program, with its globals but the original library
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", requires = "file")]
     driver: Option<PathBuf>,
     #[command(flatten)]
     pub reports: Reports,

@@ -19,7 +19,7 @@ use std::sync::LazyLock;
 
 pub use error::CompileError;
 use error::Errors;
-use scanner::Token;
+use scanner::{Kind, Scanner, Token};
 
 use crate::bytecode::{FunctionId, Program, SourceFile};
 
@@ -53,7 +53,7 @@ pub fn compile(
 ) -> Result<FunctionId, Vec<CompileError>> {
     let too_long = source.len() > MAX_SOURCE_BYTES;
     let source = if too_long { "" } else { source };
-    let text = source.strip_prefix('\u{feff}').unwrap_or(source).replace("\r\n", "\n");
+    let text = with_plain_line_ends(source.strip_prefix('\u{feff}').unwrap_or(source));
 
     let mut errors = Errors::new(program.files.len() as u32, &text);
     if too_long {
@@ -64,6 +64,22 @@ pub fn compile(
     let result = script.flatten().ok_or(errors.into_list());
     program.files.push(SourceFile { name: file.into(), text: text.into() });
     result
+}
+
+/// Turns CRLF into LF, and a lone CR too if the first line ends with one. Left as it is, such a
+/// file would be one line, and its first comment would hide the rest.
+fn with_plain_line_ends(source: &str) -> String {
+    let text = source.replace("\r\n", "\n");
+    let line = text.split('\n').next().unwrap_or_default().trim_end_matches('\r');
+    let returns = |text: &str| text.matches('\r').count();
+    let mut scanner = Scanner::new(line);
+    let tokens = std::iter::repeat_with(|| scanner.token()).take_while(|t| t.kind != Kind::End);
+    let in_strings = tokens.map(|token| returns(token.text(line)));
+    if returns(line) > 0 && returns(line) > in_strings.sum() {
+        text.replace('\r', "\n")
+    } else {
+        text
+    }
 }
 
 /// Runs one level of a recursion, on a new stretch of native stack if this one is nearly full.
