@@ -2,7 +2,7 @@
 
 mod common;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
 use common::{Run, TIERS, glasslox, path, run, run_with_stats};
@@ -147,6 +147,21 @@ fn each_table_is_printed_when_asked_for_and_only_then() {
 }
 
 #[test]
+fn the_summary_counts_objects_only_if_they_were_counted() {
+    let summary = |flag| run(&[flag], "var a = [[], []];").exits(0).stderr;
+    assert!(summary("--stats=sites").contains("allocated 3 objects, "));
+    for text in ["--stats=gc", "--stats=jit"].map(summary) {
+        assert!(text.contains(" allocated ") && !text.contains("object"), "{text}");
+    }
+}
+
+#[test]
+fn bare_stats_fit_two_screens_and_show_compilations() {
+    let text = common::run_file(&["--stats"], path("samples/library.lox")).exits(0).stderr;
+    assert!(text.lines().count() <= 80 && text.contains("hot function"), "{text}");
+}
+
+#[test]
 fn the_heap_tables_as_text() {
     let flags = ["--jit=off", "--stats=objects,retained,sites", "--top=4"];
     let text = run(&flags, CACHE).exits(0).stderr;
@@ -225,6 +240,7 @@ fn a_methods_sizes_are_those_of_its_code() {
         let [descriptor, bytecode, code, metadata] =
             ["descriptor", "bytecode", "code", "code_metadata"].map(|part| number(&b[part]));
         assert!(bytecode > 10 * number(&a["bytecode"]) && a["code"] == 0, "{a} {b}");
+        assert_eq!([code > 0, metadata > 0], [tier == "--jit=eager"; 2], "{tier} {b}");
         assert_eq!(b["total"], descriptor + bytecode + code + metadata);
         assert!((b["ratio"].as_f64().unwrap() - code as f64 / bytecode as f64).abs() < 1e-9);
         let compiled = rows(&stats["jit"]["compilations"]).iter().rfind(|c| c["function"] == "b");
@@ -259,6 +275,17 @@ fn paths_are_in_the_programs_own_names() {
             assert_eq!(found["site"], format!("test.lox:{line}"), "{path}");
         }
     }
+}
+
+#[test]
+fn a_key_of_any_kind_names_its_value() {
+    let source = r#"var m = Map(); class A {} fun f() {}
+        var keys = ["", "a", "日", "a longer key", 1, -1, 0.5, true, nil, A, A(), f, clock, [], m];
+        for (var i = 0; i < len(keys); i = i + 1) m[keys[i]] = List(100, 0);"#;
+    let stats = stats(&["--top=100"], source);
+    let paths = rows(&stats["retainers"]).iter().map(|row| row["path"].as_str().unwrap());
+    let paths = Vec::from_iter(paths.filter(|path| path.starts_with("m[")));
+    assert!(paths.len() == 15 && paths.contains(&"m[\"a\"]"), "{paths:?}");
 }
 
 #[test]
@@ -309,13 +336,14 @@ fn sites_count_the_collections_survived() {
 fn every_tier_and_collector_counts_the_same_objects() {
     let projectiles = fs::read_to_string(path("samples/projectiles.lox")).unwrap();
     for source in [MAKERS, ZOO, &projectiles] {
-        let counts = |flag| {
-            let (_, stats) = run_with_stats(&[flag], source);
+        let counts = |flags: &[&str]| {
+            let (_, stats) = run_with_stats(flags, source);
+            let may_elide = !flags.iter().any(|f| f.ends_with("=off") || f.ends_with("-escape"));
             let mut counts = BTreeMap::new();
             for site in rows(&stats["sites"]) {
                 let [made, elided] =
                     ["allocated_objects", "elided_objects"].map(|f| number(&site[f]));
-                assert!(elided <= if flag == "--jit=off" { 0 } else { made }, "{site}");
+                assert!(elided <= if may_elide { made } else { 0 }, "{site}");
                 let class = site["class"].as_str().unwrap().to_owned();
                 if made > 0 && !["String", "StringBuffer", "Cell", "BoundMethod"].contains(&&*class)
                 {
@@ -324,11 +352,85 @@ fn every_tier_and_collector_counts_the_same_objects() {
             }
             counts
         };
-        let interpreted = counts("--jit=off");
+        let interpreted = counts(&["--jit=off"]);
         assert!(interpreted.len() > 3);
         for flag in TIERS.into_iter().chain(COLLECTORS) {
-            assert_eq!(counts(flag), interpreted, "{flag}");
+            assert_eq!(counts(&[flag]), interpreted, "{flag}");
         }
+        for passes in ["-inline", "-initialise,-escape", "-dead", "-gvn,-hoist", "-prune"] {
+            let flags = ["--jit-threshold=2", "--jit-passes", passes];
+            assert_eq!(counts(&flags), interpreted, "{passes}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "the `initialise` pass moves the allocation, and so its count, past the failing guard"]
+fn an_object_that_dies_before_a_deoptimisation_is_counted() {
+    let source = "class P {} fun f(k) { P(); return k + 1; }
+        for (var i = 0; i < 9; i = i + 1) f(i); f(0.5);";
+    let sites = &stats(&["--jit-threshold=2", "--jit-passes=-escape"], source)["sites"];
+    assert_eq!(row(sites, json!({ "class": "P" }))["allocated_objects"], 10);
+}
+
+/// `leaf` and `middle` are inlined into `outer`. The `Pair`s and `box` need never be made.
+const INLINED: &str = "class Pair { init(a, b) { this.a = a; this.b = b; } }
+class Box { init(item) { this.item = item; } }
+var kept = [];
+fun leaf(i, box) { var own = List(100, i); snapshot(i); return len(own) + len(box.item); }
+fun middle(i) {
+  var box = Box(List(200, i));
+  var pair = Pair(i, i + 1);
+  return leaf(i, box) + pair.a + pair.b;
+}
+fun outer(i) {
+  kept.append(Box(List(300, i)));
+  var unused = Box(List(400, i)); kept.append(unused); kept.pop();
+  return middle(i) + Pair(i, i).a;
+}
+for (var i = 0; i < 40; i = i + 1) outer(i);";
+
+#[test]
+fn only_objects_that_do_not_escape_are_elided() {
+    let stats = stats(&["--jit-threshold=2"], INLINED);
+    for (class, line, escapes) in
+        [("Box", 6, false), ("Pair", 7, false), ("Pair", 13, false), ("Box", 11, true)]
+    {
+        let site = row(&stats["sites"], json!({ "class": class, "line": line }));
+        let elided = number(&site["elided_objects"]);
+        assert!(if escapes { elided == 0 } else { elided >= 35 }, "{site}");
+        assert_eq!(site["allocated_objects"], 40);
+    }
+    let outer = row(&stats["methods"], json!({ "method": "outer" }));
+    assert!(number(&outer["code"]) > 0 && number(&outer["code_metadata"]) > 0, "{outer}");
+}
+
+#[test]
+fn a_heap_seen_from_inlined_frames_lacks_only_the_elided_objects() {
+    let heap = |flags: &[&str]| {
+        let stats = stats(&[flags, &["--stats-at=mark:39", "--top=1000"]].concat(), INLINED);
+        let inlined = stats["jit"]["decisions"].to_string().contains("Inlined leaf.");
+        assert_eq!(inlined, flags[0] != "--jit=off");
+        let object = |row: &Value| {
+            let [path, class] = ["path", "class"].map(|f| row[f].as_str().unwrap().to_owned());
+            (path, class, row["site"].to_string(), number(&row["retained"]))
+        };
+        BTreeSet::from_iter(rows(&stats["retainers"]).iter().map(object))
+    };
+    let interpreted = heap(&["--jit=off"]);
+    assert!(interpreted.iter().any(|(path, ..)| path == "(locals of outer) unused.item"));
+    assert_eq!(heap(&["--jit-threshold=2", "--jit-passes=-escape"]), interpreted);
+
+    for collector in COLLECTORS {
+        let compiled = heap(&["--jit-threshold=2", collector, "--gc-stress"]);
+        let lost = Vec::from_iter(interpreted.difference(&compiled));
+        let paths =
+            Vec::from_iter(lost.iter().map(|(path, ..)| path.replace("(locals of middle) ", "")));
+        assert_eq!(paths, ["box", "box.item", "pair"]);
+        // What an elided object holds is still alive, but its path has no names.
+        let (_, class, site, retained) = lost[1].clone();
+        let orphan = ("(temporaries) (temporary)".to_owned(), class, site, retained);
+        assert_eq!(Vec::from_iter(compiled.difference(&interpreted)), [&orphan]);
     }
 }
 

@@ -168,10 +168,34 @@ fn a_cap_on_the_process_is_the_same_error() {
             let (run, stats) = Started::new(cap, flags, &[HELD, source].concat()).end();
             assert!(run.exits(70).stderr.starts_with("Out of memory.\n[line 2]"));
             assert_eq!(stats["run"]["outcome"], "out_of_memory");
+            let is_missing = stats["notes"].to_string().contains("missing, not empty");
+            assert_eq!(stats["objects"].as_array().unwrap().is_empty(), is_missing, "{source}");
         }
     }
     let (run, _) = Started::new("ulimit -d 20000;", "", "print 1;").end();
     assert!(run.exits(70).stderr.starts_with("Out of memory.\nNo room for a heap"));
+}
+
+/// The caps run from too little for any graph to enough for all. Identities taken in mid-run
+/// must also live through a collection.
+#[test]
+#[cfg(target_os = "linux")]
+fn looking_at_the_heap_never_aborts_under_a_cap() {
+    let links = "class Link { init(next) { this.next = next; } } var head;
+        for (var i = 0; i < 500000; i = i + 1) head = Link(head);";
+    let keys = "var m = Map(); for (var i = 0; i < 150000; i = i + 1) m[str(i)] = [];";
+    for (source, at) in [(links, "exit"), (links, "mark:m"), (keys, "exit")] {
+        let flags = format!("--max-heap=1G --stats-at={at} --heap-dump=a.pb.gz");
+        let source = format!("{source} snapshot(\"m\"); gc();");
+        let dumped = (50..=140).step_by(10).map(|megabytes| {
+            let (run, _) =
+                Started::new(&format!("ulimit -d {megabytes}000;"), &flags, &source).end();
+            assert!(matches!(run.code, Some(0 | 70)), "{megabytes} MB, {at}: {run:?}");
+            run.code == Some(0) && run.stderr.is_empty()
+        });
+        let dumped = Vec::from_iter(dumped);
+        assert!(!dumped[0] && dumped[9], "{at}: {dumped:?}");
+    }
 }
 
 #[test]
@@ -252,7 +276,7 @@ fn big_programs_below_the_limits_run() {
         (format!("var s = 0; {} print s;", many(70_000, "s = s + #.5;")), "2450000000"),
         (format!("{} print g69999;", many(70_000, "var g# = \"s#\";")), "s69999"),
         (format!("fun f() {{ {} print v59999; }} f();", many(60_000, "var v# = #;")), "59999"),
-        (format!("class C {{}} var c = C(); {} print c.f0;", many(5_000, "c.f# = #;")), "0"),
+        (format!("class C {{}} var c = C(); {} print c.f0;", many(150_000, "c.f# = #;")), "0"),
         (format!("class C {{ {} }} print C().m7();", many(20_000, "m#() { return #; }")), "7"),
         (format!("var x = 49999; {} {{}}", many(50_000, "if (x == #) print #; else ")), "49999"),
         (format!("var a = 1; print a{};", " + a".repeat(200_000)), "200001"),
@@ -267,6 +291,46 @@ fn big_programs_below_the_limits_run() {
             let (run, _) = Started::new("ulimit -t 20;", tier, &source).end();
             assert_eq!(run.stdout.trim_end(), output, "{source:.60} under {tier}: {}", run.stderr);
         }
+    }
+}
+
+#[test]
+#[cfg(unix)]
+fn a_long_repl_session_keeps_its_early_functions() {
+    let entries = format!("fun first() {{ return 7; }}\n{}first()", many(20_000, "var a# = #;\n"));
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("entries"), entries).unwrap();
+    let entries = fs::File::open(folder.path().join("entries")).unwrap();
+    assert_eq!(Run::of(common::glasslox().stdin(entries)).exits(0).stdout, "7\n");
+}
+
+#[test]
+fn members_are_found_through_deep_inheritance_and_forked_shapes() {
+    let source = r#"
+        fun tower(answer) {
+          class Base { m() { return answer; } static s() { return -answer; } }
+          var classes = [Base];
+          for (var i = 0; i < 300; i = i + 1) {
+            var parent = classes[i];
+            class Same < parent {}
+            class Other < parent { m() { return 0; } }
+            classes.append(i == 199 and Other or Same);
+          }
+          var sum = 0;
+          for (var i = 300; i >= 0; i = i - 1) sum = sum + classes[i]().m() * 1000 + classes[i].s();
+          return sum;
+        }
+        print tower(1); gc(); print tower(2);
+        class C {}
+        var a = C(); a.x = 1; a.y = 2; a.z = 3;
+        var b = C(); b.x = 1; b.y = 2; b.z = 3; b.w = 4;
+        var c = C(); c.x = 5; c.z = 6; c.w = 7;
+        print [b.x, b.z, b.w, c.x, c.z, c.w];
+        c.y;"#;
+    for tier in TIERS {
+        let run = run(&[tier], source).exits(70);
+        assert_eq!(run.stdout, "199699\n399398\n[1, 3, 4, 5, 6, 7]\n");
+        assert!(run.stderr.starts_with("Undefined property 'y'."));
     }
 }
 

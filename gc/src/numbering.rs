@@ -10,6 +10,7 @@
 //!      directory[page] --+--> leaf[offset] = number + 1
 //! ```
 
+use std::collections::TryReserveError;
 use std::ops::Range;
 
 use glasslox_events::GcKind;
@@ -28,9 +29,11 @@ struct Table {
     span: Span,
     /// For each page, 1 + the index of its leaf, or 0.
     directory: Vec<u32>,
-    /// Each leaf, after the index of its page.
-    leaves: Vec<(u32, [u32; PAGE])>,
+    leaves: Vec<Leaf>,
 }
+
+/// The index of a page, and its numbers.
+type Leaf = (u32, [u32; PAGE]);
 
 impl Table {
     fn new(span: Span) -> Table {
@@ -47,13 +50,23 @@ impl Table {
     fn set(&mut self, word: usize, number: u32) {
         let page = word / PAGE;
         if page >= self.directory.len() {
+            let more = page + 1 - self.directory.len();
+            grow(&mut self.directory, more);
             self.directory.resize(page + 1, 0);
         }
         if self.directory[page] == 0 {
+            grow(&mut self.leaves, 1);
             self.leaves.push((page as u32, [0; PAGE]));
             self.directory[page] = self.leaves.len() as u32;
         }
         self.leaves[self.directory[page] as usize - 1].1[word % PAGE] = number + 1;
+    }
+
+    /// Makes room for numbers anywhere in the first `bytes` of the space.
+    fn reserve(&mut self, bytes: usize) -> Result<(), TryReserveError> {
+        let pages = bytes.div_ceil(PAGE * WORD);
+        self.directory.try_reserve_exact(pages.saturating_sub(self.directory.len()))?;
+        self.leaves.try_reserve_exact(pages.saturating_sub(self.leaves.len()))
     }
 
     /// Empties the table, and returns what it held.
@@ -67,6 +80,13 @@ impl Table {
                 Some((unsafe { Object::at(span.address(page as usize * PAGE + offset)) }, number))
             })
         })
+    }
+}
+
+/// Makes room for `more` items, by a small step if there is no memory to double.
+fn grow<T>(items: &mut Vec<T>, more: usize) {
+    if items.try_reserve(more).is_err() {
+        items.reserve_exact(more + 1024);
     }
 }
 
@@ -103,6 +123,13 @@ impl Numbering {
         } else {
             self.large.insert(object, number);
         }
+    }
+
+    fn reserve(&mut self, old_bytes: usize, large_objects: usize) -> Result<(), Full> {
+        (self.young.reserve(self.young.span.range().len()))
+            .and_then(|()| self.old.reserve(old_bytes))
+            .and_then(|()| self.large.try_reserve(large_objects))
+            .map_err(|_| Full)
     }
 
     pub(crate) fn bytes(&self) -> usize {
@@ -152,12 +179,20 @@ impl Heap {
     pub fn numbering(&self) -> Result<Numbering, Full> {
         let space = self.collector.space();
         let mut map = Numbering::new(self.young, space.reserved());
-        for (table, range) in [(&mut map.young, self.young.range()), (&mut map.old, space.used())] {
-            let pages = range.len().div_ceil(PAGE * WORD);
-            table.directory.try_reserve_exact(pages).map_err(|_| Full)?;
-            table.leaves.try_reserve_exact(pages).map_err(|_| Full)?;
-        }
-        map.large.try_reserve(self.common.large.objects.len()).map_err(|_| Full)?;
+        map.reserve(space.used().len(), self.common.large.objects.len())?;
         Ok(map)
+    }
+
+    /// Sets aside the memory to give every object an identity. If they are to be `lasting`, the
+    /// heap must also fit beside them, since each major collection builds their table anew.
+    pub fn reserve_identities(&mut self, lasting: bool) -> Result<(), Full> {
+        let table = self.extent() / (PAGE * WORD) * size_of::<Leaf>();
+        let limit = self.budget.limit_beside(self.budget.external + table);
+        let memory = limit.saturating_sub(self.common.large.bytes + self.budget.external);
+        if lasting && limit < self.budget.limit && self.collector.capacity(memory) < self.extent() {
+            return Err(Full);
+        }
+        let old_bytes = self.collector.space().used().len();
+        self.common.identities.reserve(old_bytes, self.common.large.objects.len())
     }
 }

@@ -21,9 +21,9 @@ pub struct Reports {
     #[arg(long, value_name = "TABLE,...", num_args = 0..=1, require_equals = true)]
     #[arg(value_delimiter = ',')]
     stats: Option<Vec<Table>>,
-    /// The rows to show of each table
-    #[arg(long, value_name = "N", default_value = "10")]
-    top: NonZeroUsize,
+    /// The rows to show of each table [default: 10, or 5 for the summary alone]
+    #[arg(long, value_name = "N")]
+    top: Option<NonZeroUsize>,
     /// Write every table in full, as JSON
     #[arg(long, value_name = "FILE")]
     stats_json: Option<PathBuf>,
@@ -66,7 +66,7 @@ impl Reports {
             return (builder, trace.is_some().then_some(Listeners { stats: None, trace }));
         }
         let sites = dumps || tables.contains(&Table::Sites) || tables.contains(&Table::Retained);
-        let (at, top) = (self.stats_at.clone(), self.top.get());
+        let (at, top) = (self.stats_at.clone(), self.top().get());
         let builder = builder.track_sites(sites).collect_often(at == HeapAt::Peak);
         let stats = Stats::new(stats::Options { tables, at, top, dumps });
         (builder.profiler(stats.clone()), Some(Listeners { stats: Some(stats), trace }))
@@ -84,9 +84,10 @@ impl Reports {
         report.run.options.insert("stats_at".into(), self.stats_at.to_string().into());
         report.run.options.insert("site_depth".into(), self.site_depth.get().into());
         if self.stats.is_some() {
-            results.push(console::report(&report.text(self.tables(), terminal::stderr(self.top))));
-        } else if !self.heap_dump.is_empty() {
-            // A dump of the wrong moment should not come as a surprise.
+            results
+                .push(console::report(&report.text(self.tables(), terminal::stderr(self.top()))));
+        } else if !self.heap_dump.is_empty() || report.heap.at.is_none() {
+            // A dump of the wrong moment, or a file without the heap, should not be a surprise.
             report.notes.iter().for_each(console::warn);
         }
         results.extend(self.stats_json.iter().map(|path| Ok(report.write_json(path)?)));
@@ -99,6 +100,11 @@ impl Reports {
             Ok(busy("Writing the heap", || stats::write_dump(path, &heap.graph, &heap.program))?)
         }));
         results
+    }
+
+    fn top(&self) -> NonZeroUsize {
+        let is_summary = self.stats.as_deref() == Some(&[]) && self.stats_json.is_none();
+        self.top.or(NonZeroUsize::new(if is_summary { 5 } else { 10 })).expect("not zero")
     }
 
     fn tables(&self) -> &[Table] {

@@ -230,8 +230,10 @@ impl State {
     fn take_heap(&mut self, at: HeapAt, runtime: &mut dyn Runtime) -> Result<(), Refusal> {
         let Some(detail) = self.options.detail() else { return Ok(()) };
         // A census without paths is better than none.
-        let heap =
-            Heap::take(runtime, detail).or_else(|_| Heap::take(runtime, GraphDetail::BARE))?;
+        let heap = Heap::take(runtime, detail).or_else(|refusal| match detail {
+            GraphDetail::BARE => Err(refusal),
+            _ => Heap::take(runtime, GraphDetail::BARE),
+        })?;
         let bytes = heap.bytes();
         self.peak_live = self.peak_live.max(bytes);
         if at != HeapAt::Peak || self.heap.as_ref().is_none_or(|&(.., best)| bytes > best) {
@@ -244,12 +246,18 @@ impl State {
     fn notes(&self) -> Vec<String> {
         const WORTH_A_LOOK: u64 = 64 << 10;
         let mut notes = Vec::new();
-        if let Some(refusal) = self.refusal {
+        if self.refusal == Some(Refusal::OutOfMemory) && self.heap.is_none() {
+            notes.push(
+                "There was no memory to count the objects, so the heap's tables and totals are \
+                 missing, not empty. Run it again with a smaller --max-heap."
+                    .into(),
+            );
+        } else if let Some(refusal) = self.refusal {
             notes.push(format!("A look at the heap is missing from this report: {refusal}."));
         }
         let got = self.heap.as_ref().map(|(heap, ..)| heap.graph.detail());
         if got == Some(GraphDetail::BARE) && got != self.options.detail() {
-            notes.push("There was no memory for the names in paths and dumps.".into());
+            notes.push("There was no memory for ids, or for the names in paths and dumps.".into());
         }
         let Some((_, HeapAt::Exit, bytes)) = self.heap else { return notes };
         if let HeapAt::Mark(label) = &self.options.at {

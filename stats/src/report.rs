@@ -52,6 +52,7 @@ pub struct HeapSummary {
     /// The most seen alive: after a major collection, at a mark or at the end.
     pub peak_live_bytes: u64,
     pub peak_used_bytes: u64,
+    /// 0 unless sites were tracked, as they are for `--stats-json`.
     pub allocated_objects: u64,
     pub allocated_bytes: u64,
 }

@@ -84,11 +84,15 @@ impl Report {
             return page.say("The program did not compile, so there is nothing to measure yet.");
         }
         if !self.is_from_file() {
+            // Objects are counted at their allocation sites, which are not always tracked.
+            let objects = match heap.allocated_objects {
+                0 => String::new(),
+                objects => plural(objects, "object") + ", ",
+            };
             page.say(&format!(
-                "Ran for {} ({}) and allocated {}, {}. At most {} was in use, garbage included.",
+                "Ran for {} ({}) and allocated {objects}{}. At most {} was in use, garbage included.",
                 time(run.duration_ns),
                 run.outcome.replace('_', " "),
-                plural(heap.allocated_objects, "object"),
                 size(heap.allocated_bytes),
                 size(heap.peak_used_bytes),
             ));

@@ -25,6 +25,7 @@ pub(super) fn take(vm: &mut Vm, detail: GraphDetail) -> Result<HeapGraph, Refusa
         numbers: vm.heap.numbering().map_err(|_| Refusal::OutOfMemory)?,
         next_node: 1 + groups.len() as NodeId,
         waiting: VecDeque::new(),
+        names_checked: 0,
         key: String::new(),
         types: FxHashMap::default(),
         builtin_types: FxHashMap::default(),
@@ -32,6 +33,9 @@ pub(super) fn take(vm: &mut Vm, detail: GraphDetail) -> Result<HeapGraph, Refusa
         internal_names: FxHashMap::default(),
         field_names: vec![None; vm.program.symbols.len()],
     };
+    if detail.stable_ids {
+        vm.heap.reserve_identities(vm.stack.is_running()).map_err(|_| Refusal::OutOfMemory)?;
+    }
     for (name, roots) in groups {
         walk.graph.push_group(&name)?;
         for (name, object) in roots {
@@ -48,6 +52,7 @@ pub(super) fn take(vm: &mut Vm, detail: GraphDetail) -> Result<HeapGraph, Refusa
         walk.visit(vm, object, stable_id)?;
         if Kind::of(object.tag()) == Kind::WeakRef {
             let name = EdgeName::Internal(walk.graph.intern("target"));
+            weak_edges.try_reserve(1)?;
             weak_edges
                 .push((walk.graph.push_weak_edge(name)?, vm.weak_refs.target(&vm.heap, object)));
         }
@@ -106,6 +111,8 @@ struct Walk {
     next_node: NodeId,
     /// The objects that have a number but no node yet, in order.
     waiting: VecDeque<Object>,
+    /// The number of names that there is known to be memory for.
+    names_checked: usize,
     /// Room to spell a map's key in.
     key: String,
     types: FxHashMap<Tag, TypeId>,
@@ -151,18 +158,35 @@ impl Walk {
         }
         let mut result = Ok(());
         let mut visit = |reference, to| {
-            let name = if self.graph.detail().edge_names {
-                self.name(vm, reference)
-            } else {
-                EdgeName::Index(0)
-            };
-            result = result.and(self.edge(to, name));
+            result = result.and_then(|()| {
+                let mut name = EdgeName::Index(0);
+                if self.graph.detail().edge_names {
+                    self.check_room_for_names()?;
+                    name = self.name(vm, reference);
+                }
+                self.edge(to, name)
+            });
         };
         vm.references(object, &mut visit);
         if let Some(class) = vm.class_object(object) {
             visit(Reference::Internal("class"), class);
         }
         result
+    }
+
+    /// Adding a name cannot be refused, so this looks ahead: is there memory for a batch of the
+    /// longest, and for the tables of names to double?
+    #[inline]
+    fn check_room_for_names(&mut self) -> Result<(), Refusal> {
+        const BATCH: usize = 1024;
+        let names = self.graph.symbols().len();
+        if names >= self.names_checked {
+            self.names_checked = names + BATCH;
+            let mut probe = Vec::<u8>::new();
+            probe.try_reserve_exact(BATCH * 8 * HeapGraph::PREVIEW_CHARS + 80 * names)?;
+            std::hint::black_box(probe);
+        }
+        Ok(())
     }
 
     #[inline]
@@ -183,7 +207,9 @@ impl Walk {
                     self.key.push('"');
                     self.key.extend(text.chars().take(HeapGraph::PREVIEW_CHARS).chain(['"']));
                     // Most keys of a large map are met once, just before their values.
-                    let is_new = self.numbers.get(key.object()) == Some(self.next_node - 1);
+                    // A short string is no object, and has no number.
+                    let number = key.as_object().map(|key| self.numbers.get(key));
+                    let is_new = number.is_none_or(|number| number == Some(self.next_node - 1));
                     let add = if is_new { HeapGraph::add_symbol } else { HeapGraph::intern };
                     EdgeName::Key(add(graph, &self.key))
                 }

@@ -135,7 +135,7 @@ impl Vm {
             total += self.size_of(object);
             let mut room = true;
             self.references(object, |_, to| {
-                room &= seen.try_reserve(1).is_ok() && pending.try_reserve(1).is_ok();
+                room = room && seen.try_reserve(1).is_ok() && pending.try_reserve(1).is_ok();
                 if room && self.is_data(to) && seen.insert(to) {
                     pending.push(to);
                 }
@@ -152,9 +152,10 @@ impl Vm {
         marks.set(start, 0);
         // Marks what `pending` reaches and nothing has marked yet, and adds up its size.
         let mut mark = |mut pending: Vec<Object>, fresh: Vec<Object>| {
-            let mut total = 0;
+            let (mut total, mut room) = (0, true);
             let mut reach = |pending: &mut Vec<Object>, object| {
-                if marks.get(object).is_none() {
+                room = room && pending.try_reserve(1).is_ok();
+                if room && marks.get(object).is_none() {
                     marks.set(object, 0);
                     pending.push(object);
                 }
@@ -165,11 +166,11 @@ impl Vm {
                 self.references(object, |_, to| reach(&mut pending, to));
                 self.class_object(object).into_iter().for_each(|class| reach(&mut pending, class));
             }
-            total
+            room.then_some(total).ok_or(Full)
         };
         // First all that lives without `value`; then what is left for `value` to reach.
-        mark(Vec::new(), self.root_objects());
-        Ok(mark(vec![start], Vec::new()))
+        mark(Vec::new(), self.root_objects())?;
+        mark(vec![start], Vec::new())
     }
 
     /// The objects that globals, frames and the embedder hold.
