@@ -94,7 +94,7 @@ fn json_is_written_without_a_run_or_a_heap() {
     assert_eq!(file["gc"]["collections"], serde_json::json!([]));
     stats.on_event(&Event::VmEnd { outcome: Outcome::OutOfMemory }, &mut Vm(None));
     assert_eq!(json(&stats)["run"]["outcome"], "out_of_memory");
-    assert!(stats.report().notes[0].contains("not enough memory"));
+    assert!(stats.report().notes[0].contains("missing, not empty"));
 }
 
 #[test]
