@@ -3,7 +3,7 @@
 //! The runtime fires [`Event`]s at [`Profiler`]s, which may ask the [`Runtime`] for more, such as
 //! the [`HeapGraph`]. This crate knows nothing of how Lox runs or how the heap is laid out.
 //!
-//! Reading order: `event`, `profiler`, `value`, `graph`, `program`.
+//! Reading order: `event`, `profiler`, `value`, `graph`, `program`, `replay`.
 #![forbid(unsafe_code)]
 
 /// Declares an enum that can list its variants and say what each means, as the extension registry
@@ -33,10 +33,12 @@ mod event;
 mod graph;
 mod profiler;
 mod program;
+mod replay;
 mod value;
 
 pub use event::*;
 pub use graph::*;
 pub use profiler::*;
 pub use program::*;
+pub use replay::*;
 pub use value::*;

@@ -3,8 +3,8 @@
 use std::fmt;
 
 use crate::{
-    Description, Event, EventSet, Function, GraphDetail, Handle, HeapGraph, Literal, Native,
-    Program,
+    Description, Event, EventSet, Function, GcKind, GraphDetail, Handle, HeapGraph, Literal,
+    Native, Program, Replay,
 };
 
 /// A listener for the runtime's events.
@@ -20,6 +20,14 @@ pub trait Profiler {
 
     /// The callback. The program waits until it returns.
     fn on_event(&mut self, event: &Event<'_>, runtime: &mut dyn Runtime);
+
+    /// Whether to record the steps of the collection that is about to begin.
+    fn wants_replay(&self, _kind: GcKind) -> bool {
+        false
+    }
+
+    /// Receives those steps just before `GcEnd`, unless the heap was past a limit of [`Replay`].
+    fn on_replay(&mut self, _replay: &Replay) {}
 }
 
 /// The running VM, as a profiler sees it during a callback. Nothing here collects or runs Lox.

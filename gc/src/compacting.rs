@@ -11,9 +11,10 @@
 //! before     0                 5
 //! ```
 
-use glasslox_events::GcKind;
+use glasslox_events::{Address, GcKind, Step};
 
 use crate::cycle::Cycle;
+use crate::log::{Log, address, logged};
 use crate::marking::{self, BLOCK, Marks, REGION, Region};
 use crate::object::{Header, Object, WORD, Word};
 use crate::space::{Space, Span};
@@ -26,9 +27,11 @@ pub fn capacity(memory: usize) -> usize {
 /// Runs a whole collection of `space` and the large objects.
 pub fn mark_compact(space: &mut Space, cycle: &mut Cycle) {
     let marks = cycle.phase("mark", |cycle| marking::mark(space, cycle));
-    let compactor = cycle.phase("plan", |_| Compactor::plan(marks));
-    cycle.phase("update pointers", |cycle| compactor.update(space, cycle));
-    cycle.phase("compact", |cycle| compactor.slide(space, cycle));
+    let compactor = cycle.phase("plan", |cycle| Compactor::plan(marks).log_moves(cycle));
+    cycle.phase("update pointers", |cycle| {
+        logged!(cycle, |log| compactor.update(space, cycle, log))
+    });
+    cycle.phase("compact", |cycle| logged!(cycle, |log| compactor.slide(space, cycle, log)));
 }
 
 struct Compactor {
@@ -56,8 +59,19 @@ impl Compactor {
         Compactor { dense: compactor.end_of_run(0), ..compactor }
     }
 
+    /// The plan is in no table, so a tape gets it by asking where each object will go.
+    fn log_moves(self, cycle: &Cycle) -> Compactor {
+        let mut next = cycle.tape.and_then(|_| self.find(self.dense, true));
+        while let Some(at) = next {
+            let (object, to) = (self.object(at), self.object(self.destination(at)));
+            cycle.tape.step(|| Step::Plan { object: object.into(), to: to.into() });
+            next = self.find(at + object.words(), true);
+        }
+        self
+    }
+
     /// Rewrites every pointer to an object that will move.
-    fn update(&self, space: &Space, cycle: &mut Cycle) {
+    fn update(&self, space: &Space, cycle: &mut Cycle, log: impl Log) {
         let fate = |object: Object| match self.span.index(object.to_word()) {
             Some(at) => self.is_live(at).then(|| self.object(self.destination(at))),
             None => object.header().has(Header::MARKED).then_some(object),
@@ -68,16 +82,21 @@ impl Compactor {
         if self.find(self.dense, true).is_none() {
             return;
         }
-        cycle.roots(GcKind::Major, |root| *root = self.relocate(*root).unwrap_or(*root));
+        cycle.roots(GcKind::Major, |root| {
+            if let Some(word) = self.relocate(*root) {
+                log.step(|| Step::Update { slot: address(root), to: Address(word) });
+                *root = word;
+            }
+        });
         let large = cycle.common.large.objects.iter();
         large
             .filter(|object| object.header().has(Header::MARKED))
-            .for_each(|&object| self.update_slots(object));
+            .for_each(|&object| self.update_slots(object, log));
         // Long-lived objects settle in the dense prefix and point to each other: skip them.
         for (index, region) in self.regions.iter().enumerate() {
             let mut at = if region.reach < self.dense { usize::MAX } else { region.first };
             while at / REGION == index {
-                self.update_slots(self.object(at));
+                self.update_slots(self.object(at), log);
                 at += self.object(at).words();
                 if !self.is_live(at) {
                     at = self.find(at, true).unwrap_or(usize::MAX);
@@ -87,22 +106,25 @@ impl Compactor {
     }
 
     #[inline(always)]
-    fn update_slots(&self, object: Object) {
+    fn update_slots(&self, object: Object, log: impl Log) {
         for index in object.slots() {
             if let Some(word) = self.relocate(object.get(index)) {
+                log.step(|| Step::Update { slot: address(object.slot(index)), to: Address(word) });
                 object.init(index, word);
             }
         }
     }
 
     /// Moves each run of live words down to the end of the one before.
-    fn slide(&self, space: &mut Space, cycle: &mut Cycle) {
+    fn slide(&self, space: &mut Space, cycle: &mut Cycle, log: impl Log) {
         let (mut to, mut end) = (self.dense, self.dense);
         while let Some(start) = self.find(end, true) {
             end = self.end_of_run(start);
             let (source, target) = (self.span.address(start), self.span.address(to));
             // SAFETY: both ranges are in the space, and what the target held is dead or has moved.
             unsafe { (source as *const Word).copy_to(target as *mut Word, end - start) };
+            let (from, bytes) = (Address(source as u64), (end - start) * WORD);
+            log.step(|| Step::Slide { from, to: Address(target as u64), bytes });
             to += end - start;
         }
         cycle.copied += (to - self.dense) * WORD;

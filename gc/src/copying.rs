@@ -13,11 +13,13 @@
 
 use std::ops::Range;
 
-use glasslox_events::GcKind;
+use glasslox_events::{Address, GcKind, Step};
 
 use crate::barrier;
 use crate::cycle::{Cycle, Owners};
+use crate::heap::Common;
 use crate::large::LargeSpace;
+use crate::log::{Log, address, logged};
 use crate::object::{Header, Object, WORD, Word};
 use crate::space::{self, Space, Span};
 use crate::system::prefetch;
@@ -79,29 +81,40 @@ impl<const MAJOR: bool> Copier<MAJOR> {
     /// Copies the objects that roots point to.
     pub fn roots(&mut self, cycle: &mut Cycle) {
         let mut mover = self.mover;
-        // SAFETY: a root is a slot.
-        cycle.roots(Self::KIND, |root| unsafe { self.visit(&mut mover, root, false) });
+        logged!(cycle, |log| {
+            // SAFETY: a root is a slot.
+            cycle.roots(Self::KIND, |root| unsafe { self.visit(&mut mover, root, false, log) })
+        });
         self.mover = mover;
     }
 
     /// Copies the young objects that old ones point to. Those are the ones that the barrier
     /// remembered, and the ones born old, which were filled in with no barrier.
     pub fn remembered(&mut self, cycle: &mut Cycle, old: &Space) {
-        let (common, mut mover) = (&mut *cycle.common, self.mover);
+        logged!(cycle, |log| self.scan_remembered(cycle.common, old, log))
+    }
+
+    fn scan_remembered(&mut self, common: &mut Common, old: &Space, log: impl Log) {
+        let mut mover = self.mover;
         let slots = std::mem::take(&mut common.remembered.slots);
         for (index, &slot) in slots.iter().enumerate() {
             let later = |by| *slots.get(index + by).unwrap_or(&slot);
             prefetch(later(2 * AHEAD) as usize);
+            log.step(|| Step::Recalled { slot: address(slot) });
             // SAFETY: old objects have not moved since these slots were noted.
             unsafe {
                 prefetch(*later(AHEAD) as usize);
-                self.visit(&mut mover, slot, true);
+                self.visit(&mut mover, slot, true, log);
             }
         }
         let ahead = common.remembered.starts().skip(AHEAD).chain(std::iter::repeat(0));
         for ((object, slots), later) in common.remembered.entries().zip(ahead) {
             (0..3).for_each(|line| prefetch(later + 64 * line));
-            self.scan(&mut mover, object, slots, true);
+            log.step(|| Step::Remembered {
+                object: object.into(),
+                is_card: slots != object.slots(),
+            });
+            self.scan(&mut mover, object, slots, true, log);
         }
         common.remembered.rearm();
         // SAFETY: the invariant of spaces.
@@ -109,29 +122,34 @@ impl<const MAJOR: bool> Copier<MAJOR> {
         for object in born_old.chain(common.large.objects[common.large.settled..].iter().copied()) {
             object.set_header(mover.aged(object.header()));
             barrier::watch(object);
-            self.scan(&mut mover, object, object.slots(), true);
+            log.step(|| Step::BornOld { object: object.into(), age: object.header().age() });
+            self.scan(&mut mover, object, object.slots(), true, log);
         }
         self.mover = mover;
     }
 
     /// Copies everything reachable from what has been copied so far.
     pub fn trace(&mut self, cycle: &Cycle, to: &Space) {
+        logged!(cycle, |log| self.scan_copies(cycle, to, log))
+    }
+
+    fn scan_copies(&mut self, cycle: &Cycle, to: &Space, log: impl Log) {
         let (mut scan, mut young_scan) = (to.top, self.survivor_space.range().start);
         let mut mover = self.mover;
         loop {
             while young_scan < mover.young_top {
-                young_scan = self.scan_copy(&mut mover, young_scan, false);
+                young_scan = self.scan_copy(&mut mover, young_scan, false, log);
             }
             while scan < mover.top {
-                scan = self.scan_copy(&mut mover, scan, true);
+                scan = self.scan_copy(&mut mover, scan, true, log);
             }
             if young_scan < mover.young_top {
                 continue;
             } else if let Some(object) = self.large.pop() {
-                self.scan_copy(&mut mover, object.address(), true);
+                self.scan_copy(&mut mover, object.address(), true, log);
             } else if let Some(mut owner) = self.owners.next(cycle) {
                 // SAFETY: it is as good as a root.
-                unsafe { self.visit(&mut mover, &mut owner, false) };
+                unsafe { self.visit(&mut mover, &mut owner, false, log) };
             } else {
                 return self.mover = mover;
             }
@@ -163,27 +181,41 @@ impl<const MAJOR: bool> Copier<MAJOR> {
 
     /// Scans the object at `address`, and returns the address of the next.
     #[inline(always)]
-    fn scan_copy(&mut self, mover: &mut Mover<MAJOR>, address: usize, old: bool) -> usize {
+    fn scan_copy(
+        &mut self,
+        mover: &mut Mover<MAJOR>,
+        address: usize,
+        old: bool,
+        log: impl Log,
+    ) -> usize {
         // SAFETY: copies lie end to end.
         let object = unsafe { Object::at(address) };
+        log.step(|| Step::Scan { object: object.into() });
         if MAJOR {
             self.owners.note(object.tag());
         }
         // The common sizes get code of their own, as in `Mover::copy`.
         let ((), words) = match object.tag().plain_words() {
-            Some(2) => (self.scan(mover, object, 1..2, old), 2),
-            Some(3) => (self.scan(mover, object, 1..3, old), 3),
-            Some(4) => (self.scan(mover, object, 1..4, old), 4),
-            _ => (self.scan(mover, object, object.slots(), old), object.words()),
+            Some(2) => (self.scan(mover, object, 1..2, old, log), 2),
+            Some(3) => (self.scan(mover, object, 1..3, old, log), 3),
+            Some(4) => (self.scan(mover, object, 1..4, old, log), 4),
+            _ => (self.scan(mover, object, object.slots(), old, log), object.words()),
         };
         address + words * WORD
     }
 
     #[inline(always)]
-    fn scan(&mut self, mover: &mut Mover<MAJOR>, object: Object, slots: Range<usize>, old: bool) {
+    fn scan(
+        &mut self,
+        mover: &mut Mover<MAJOR>,
+        object: Object,
+        slots: Range<usize>,
+        old: bool,
+        log: impl Log,
+    ) {
         for index in slots {
             // SAFETY: this is one of the object's slots.
-            unsafe { self.visit(mover, object.slot(index), old) };
+            unsafe { self.visit(mover, object.slot(index), old, log) };
         }
     }
 
@@ -192,18 +224,33 @@ impl<const MAJOR: bool> Copier<MAJOR> {
     /// # Safety
     /// `slot` is a root or a slot of an object outside from-space, which is `old` or not.
     #[inline(always)]
-    unsafe fn visit(&mut self, mover: &mut Mover<MAJOR>, slot: *mut Word, old: bool) {
+    unsafe fn visit(
+        &mut self,
+        mover: &mut Mover<MAJOR>,
+        slot: *mut Word,
+        old: bool,
+        log: impl Log,
+    ) {
         // SAFETY: the caller's promise.
         unsafe {
             let word = *slot;
             if mover.from.contains(word) {
                 let object = Object::at(word as usize);
                 let copy = match object.forwarded() {
-                    Some(copy) => copy.to_word(),
-                    None => mover.copy(object).to_word(),
+                    Some(copy) => {
+                        log.step(|| Step::Forward { slot: address(slot), to: copy.into() });
+                        copy.to_word()
+                    }
+                    None => {
+                        let copy = mover.copy(object);
+                        let (slot, from, to) = (address(slot), Address(word), copy.into());
+                        log.step(|| Step::Copy { slot, from, to, age: copy.header().age() });
+                        copy.to_word()
+                    }
                 };
                 *slot = copy;
                 if !MAJOR && old && self.survivor_space.contains(copy) {
+                    log.step(|| Step::Remember { slot: address(slot) });
                     self.old_to_young.push(slot);
                 }
             } else if MAJOR

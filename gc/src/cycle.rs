@@ -3,10 +3,11 @@
 use std::ops::Range;
 use std::time::Instant;
 
-use glasslox_events::{Collection, Event, GcKind};
+use glasslox_events::{Collection, Event, GcKind, Step};
 
 use crate::handles::{CLEARED, Weak};
 use crate::heap::{CUSHION, Common, Heap};
+use crate::log::{Log, Tape};
 use crate::object::{Header, Object, Tag, Word};
 use crate::space;
 
@@ -49,12 +50,28 @@ pub struct Collected {
 impl Heap {
     /// Runs one collection. Afterwards, every [`Object`] from before it is stale.
     pub fn collect(&mut self, request: Request, host: &mut dyn Host) -> Collected {
-        let due = self.due.take().unwrap_or((GcKind::Minor, "requested"));
-        let (kind, cause) = match request {
+        self.collect_onto(None, request, host)
+    }
+
+    /// The kind and cause of the collection that would answer `request`.
+    pub fn answer(&self, request: Request) -> (GcKind, &'static str) {
+        let due = self.due.unwrap_or((GcKind::Minor, "requested"));
+        match request {
             Request::Due if self.has_nursery() => due,
             Request::Due => (GcKind::Major, due.1),
             Request::Full(cause) => (GcKind::Major, cause),
-        };
+        }
+    }
+
+    /// Runs one collection, and logs its steps if there is a tape.
+    pub fn collect_onto(
+        &mut self,
+        tape: Option<&Tape>,
+        request: Request,
+        host: &mut dyn Host,
+    ) -> Collected {
+        let (kind, cause) = self.answer(request);
+        self.due = None;
         self.retire_buffer();
         self.verify(host);
         let before = self.used();
@@ -66,6 +83,7 @@ impl Heap {
         let mut cycle = Cycle {
             host,
             common: &mut self.common,
+            tape,
             watch_moves: self.watch_moves,
             poison: self.config.stress || self.config.verify,
             copied: 0,
@@ -114,6 +132,7 @@ fn timed<T>(host: &mut dyn Host, name: &'static str, work: impl FnOnce(&mut dyn 
 pub struct Cycle<'a> {
     host: &'a mut dyn Host,
     pub common: &'a mut Common,
+    pub tape: Option<&'a Tape>,
     watch_moves: bool,
     poison: bool,
     /// The bytes moved, and the part of them that left the nursery.
@@ -124,6 +143,7 @@ pub struct Cycle<'a> {
 impl Cycle<'_> {
     /// Runs `work` as a phase, which profilers see under `name`.
     pub fn phase<T>(&mut self, name: &'static str, work: impl FnOnce(&mut Cycle) -> T) -> T {
+        self.tape.step(|| Step::Phase(name));
         timed(self.host, name, |host| {
             let mut cycle = Cycle { host, common: self.common, ..*self };
             let result = work(&mut cycle);
@@ -150,16 +170,25 @@ impl Cycle<'_> {
             // SAFETY: the table was right when the collection began.
             if let Some(object) = unsafe { Object::from_word(*word) } {
                 *word = fate(object).map_or(CLEARED, Object::to_word);
+                if *word == CLEARED {
+                    self.tape.step(|| Step::Clear { object: object.into() });
+                }
             }
         });
         self.common.identities.update(kind, old, fate);
     }
 
-    /// Tells a host that is watching what becomes of each object in `range`.
+    /// Tells the tape, and a host that is watching, what becomes of each object in `range`.
     ///
     /// # Safety
     /// As for [`space::walk`].
     pub unsafe fn report(&mut self, range: Range<usize>, fate: impl Fn(Object) -> Option<Object>) {
+        if self.tape.is_some() {
+            // SAFETY: the caller's promise.
+            let dead =
+                unsafe { space::walk(range.clone()) }.filter(|&object| fate(object).is_none());
+            dead.for_each(|object| self.tape.step(|| Step::Free { object: object.into() }));
+        }
         if !self.watch_moves {
             return;
         }

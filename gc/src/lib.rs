@@ -10,7 +10,7 @@
 //! - the policies: `collectors`, run by `cycle` when `budget` says so;
 //! - the two algorithms that they share: `copying`, and `marking` with `compacting`;
 //! - tables of addresses that follow moves: `handles`, `numbering`;
-//! - the rest: `verify`, `config`, `system`.
+//! - the rest: `log`, `verify`, `config`, `system`.
 
 mod barrier;
 mod budget;
@@ -22,6 +22,7 @@ mod cycle;
 mod handles;
 mod heap;
 mod large;
+mod log;
 mod marking;
 mod numbering;
 mod nursery;
@@ -35,6 +36,7 @@ pub use config::Config;
 pub use cycle::{Collected, Host, Request};
 pub use handles::{CLEARED, Root, Weak};
 pub use heap::{Buffer, Heap};
+pub use log::Tape;
 pub use numbering::Numbering;
 pub use object::*;
 pub use system::available;

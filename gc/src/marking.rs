@@ -16,10 +16,11 @@ use std::collections::VecDeque;
 use std::mem::{replace, take};
 use std::ops::Range;
 
-use glasslox_events::GcKind;
+use glasslox_events::{Address, GcKind, Step};
 
 use crate::cycle::{Cycle, Owners};
 use crate::large::LargeSpace;
+use crate::log::{Log, address, logged};
 use crate::object::{Object, WORD, Word};
 use crate::space::{Space, Span};
 
@@ -46,6 +47,10 @@ pub struct Region {
 
 /// Marks and ages everything reachable, all of which is in `space` or is large.
 pub fn mark(space: &Space, cycle: &mut Cycle) -> Marks {
+    logged!(cycle, |log| mark_reachable(space, cycle, log))
+}
+
+fn mark_reachable(space: &Space, cycle: &mut Cycle, log: impl Log) -> Marks {
     let (span, words) = (Span::new(space.used()), space.used().len() / WORD);
     let (mut live, mut blocks) = (vec![0; words / BLOCK + 1], vec![0; words / BLOCK + 1]);
     let mut work = Work {
@@ -54,15 +59,15 @@ pub fn mark(space: &Space, cycle: &mut Cycle) -> Marks {
         large: Vec::new(),
         owners: Owners::default(),
     };
-    let mut grey = Grey { span, blocks: &mut blocks, work: &mut work };
-    cycle.roots(GcKind::Major, |root| _ = grey.visit(*root));
+    let mut grey = Grey { span, blocks: &mut blocks, work: &mut work, log };
+    cycle.roots(GcKind::Major, |root| _ = grey.visit(|| root, *root));
     loop {
         if let Some(region) = grey.work.queue.pop_front() {
-            scan_region(region, span, &mut live, grey.blocks, grey.work);
+            scan_region(region, span, &mut live, grey.blocks, grey.work, log);
         } else if let Some(object) = grey.work.large.pop() {
             grey.scan(object, object.slots());
         } else if let Some(owner) = grey.work.owners.next(cycle) {
-            grey.visit(owner);
+            grey.visit(|| &owner, owner);
         } else {
             return Marks { span, live, regions: work.regions };
         }
@@ -71,8 +76,15 @@ pub fn mark(space: &Space, cycle: &mut Cycle) -> Marks {
 
 /// Scans the objects of a region until none is grey.
 #[inline(never)]
-fn scan_region(index: usize, span: Span, live: &mut [u64], blocks: &mut [u64], work: &mut Work) {
-    let mut grey = Grey { span, blocks, work };
+fn scan_region(
+    index: usize,
+    span: Span,
+    live: &mut [u64],
+    blocks: &mut [u64],
+    work: &mut Work,
+    log: impl Log,
+) {
+    let mut grey = Grey { span, blocks, work, log };
     let Region { mut first, mut reach, .. } = grey.work.regions[index];
     while let Some(bit) = bits(grey.work.regions[index].grey).next() {
         let block = index * (REGION / BLOCK) + bit;
@@ -95,6 +107,7 @@ fn scan_region(index: usize, span: Span, live: &mut [u64], blocks: &mut [u64], w
                         object.slots()
                     }
                 };
+                log.step(|| Step::Mark { object: object.into(), age: header.older().age() });
                 reach = reach.max(grey.scan(object, slots));
                 object.set_header(header.older());
             }
@@ -106,10 +119,11 @@ fn scan_region(index: usize, span: Span, live: &mut [u64], blocks: &mut [u64], w
 }
 
 /// The set of grey objects. What the inner loop needs is here, where it can stay in registers.
-struct Grey<'a> {
+struct Grey<'a, L> {
     span: Span,
     blocks: &'a mut [u64],
     work: &'a mut Work,
+    log: L,
 }
 
 struct Work {
@@ -119,22 +133,24 @@ struct Work {
     owners: Owners,
 }
 
-impl Grey<'_> {
+impl<L: Log> Grey<'_, L> {
     /// Visits an object's slots. Returns the highest place that they point to.
     #[inline(always)]
     fn scan(&mut self, object: Object, slots: Range<usize>) -> usize {
         self.work.owners.note(object.tag());
         let mut reach = 0;
         for index in slots {
-            reach = reach.max(self.visit(object.get(index)));
+            reach = reach.max(self.visit(|| object.slot(index), object.get(index)));
         }
         reach
     }
 
     /// Makes grey the object that `word` points to. Returns its place in the space, or 0.
+    /// Only the log asks for the `slot` that held it.
     #[inline(always)]
-    fn visit(&mut self, word: Word) -> usize {
+    fn visit(&mut self, slot: impl Fn() -> *const Word, word: Word) -> usize {
         if let Some(at) = self.span.index(word) {
+            self.log.step(|| Step::Reach { slot: address(slot()), object: Address(word) });
             if set_first(&mut self.blocks[at / BLOCK], at) {
                 self.work.add_block(at / BLOCK);
             }

@@ -4,10 +4,12 @@
 //! Allocation never collects. It raises the alarm, and the collection comes at the next *poll*,
 //! between two instructions, where every frame can say exactly which of its words are roots.
 
+mod replay;
+
 use std::sync::atomic::Ordering;
 
-use glasslox_events::{Address, Event, GcKind, Outcome};
-use glasslox_gc::{Header, Host, Request, Weak, Word};
+use glasslox_events::{Address, Event, GcKind, Outcome, Replay};
+use glasslox_gc::{Header, Heap, Host, Request, Tape, Weak, Word};
 
 use crate::Vm;
 use crate::cache::Callee;
@@ -42,17 +44,15 @@ impl Vm {
         // Both lists hold addresses, which are about to go stale.
         self.report_allocations();
         self.observers.loans.recall();
-        let mut roots = Roots {
-            major: false,
-            stack: &mut self.stack,
-            globals: &mut self.globals,
-            constants: &mut self.constants,
-            classes: &self.classes,
-            compiler: self.compiler.as_deref(),
-            observers: &mut self.observers,
-        };
-        let collected = self.heap.collect(request, &mut roots);
-        if collected.collection.kind == GcKind::Major {
+        let (kind, _) = self.heap.answer(request);
+        let replay = self.observers.wants_replay(kind).then(|| self.begin_replay(kind)).flatten();
+        let tape = Tape::default();
+        let (heap, mut roots) = self.heap_and_roots(kind);
+        let collected = heap.collect_onto(replay.is_some().then_some(&tape), request, &mut roots);
+        if let Some(replay) = replay {
+            self.observers.deliver_replay(kind, &Replay { steps: tape.take(), ..replay });
+        }
+        if kind == GcKind::Major {
             self.weak_refs.sweep(&mut self.heap);
             self.unload_classes();
             if let Some(compiler) = self.compiler.clone() {
@@ -61,6 +61,19 @@ impl Vm {
         }
         self.fire(Event::GcEnd(collected.collection));
         if collected.exhausted { Err(Fault::limit(Outcome::OutOfMemory)) } else { Ok(()) }
+    }
+
+    fn heap_and_roots(&mut self, kind: GcKind) -> (&mut Heap, Roots<'_>) {
+        let roots = Roots {
+            major: kind == GcKind::Major,
+            stack: &mut self.stack,
+            globals: &mut self.globals,
+            constants: &mut self.constants,
+            classes: &self.classes,
+            compiler: self.compiler.as_deref(),
+            observers: &mut self.observers,
+        };
+        (&mut self.heap, roots)
     }
 
     /// Drops the classes whose objects have died, and all that mentions them.
@@ -120,9 +133,6 @@ impl Host for Roots<'_> {
     }
 
     fn event(&mut self, event: Event) {
-        if let Event::GcStart { kind, .. } = event {
-            self.major = kind == GcKind::Major;
-        }
         self.observers.deliver(&event, &mut Collecting);
     }
 

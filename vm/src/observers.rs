@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use glasslox_events::{Event, EventKind, EventSet, Profiler, Runtime};
+use glasslox_events::{Event, EventKind, EventSet, GcKind, Profiler, Replay, Runtime};
 use glasslox_gc::Object;
 use rustc_hash::FxHashMap;
 
@@ -52,6 +52,18 @@ impl Observers {
         for (interests, profiler) in &mut self.profilers {
             if interests.contains(event.kind()) {
                 profiler.on_event(event, runtime);
+            }
+        }
+    }
+
+    pub fn wants_replay(&self, kind: GcKind) -> bool {
+        self.profilers.iter().any(|(_, profiler)| profiler.wants_replay(kind))
+    }
+
+    pub fn deliver_replay(&mut self, kind: GcKind, replay: &Replay) {
+        for (_, profiler) in &mut self.profilers {
+            if profiler.wants_replay(kind) {
+                profiler.on_replay(replay);
             }
         }
     }

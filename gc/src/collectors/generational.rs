@@ -74,6 +74,17 @@ impl Collector for Generational {
         &mut self.old
     }
 
+    fn spaces(&self) -> Vec<(&'static str, Range<usize>)> {
+        let ([eden, from], (_, to)) = (self.nursery.used(), self.nursery.flip());
+        let [a, b] = if from.start < to.start { [from, to] } else { [to, from] };
+        vec![
+            ("eden", eden),
+            ("survivor A", a),
+            ("survivor B", b),
+            ("old space", self.old.reserved()),
+        ]
+    }
+
     /// Young objects count against this too, which reserves the room to promote them all.
     fn capacity(&self, memory: usize) -> usize {
         compacting::capacity(memory.saturating_sub(self.nursery.range().len()))

@@ -1,6 +1,7 @@
 //! One space, compacted in place. It needs the least memory, and every pause is a whole-heap one.
 
 use std::io;
+use std::ops::Range;
 
 use glasslox_events::GcKind;
 
@@ -26,6 +27,10 @@ impl Collector for MarkCompact {
 
     fn space_mut(&mut self) -> &mut Space {
         &mut self.0
+    }
+
+    fn spaces(&self) -> Vec<(&'static str, Range<usize>)> {
+        vec![("heap", self.0.used())]
     }
 
     fn capacity(&self, memory: usize) -> usize {

@@ -38,6 +38,11 @@ pub trait Collector {
 
     fn space_mut(&mut self) -> &mut Space;
 
+    /// For replays: a name for each place that the next collection may find or put objects in.
+    fn spaces(&self) -> Vec<(&'static str, Range<usize>)> {
+        Vec::new()
+    }
+
     /// How many bytes of objects fit in `memory`, beside what is needed to collect them.
     fn capacity(&self, memory: usize) -> usize;
 

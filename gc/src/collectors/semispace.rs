@@ -3,6 +3,7 @@
 //! are copied every time.
 
 use std::io;
+use std::ops::Range;
 
 use glasslox_events::GcKind;
 
@@ -43,6 +44,10 @@ impl Collector for Semispace {
 
     fn space_mut(&mut self) -> &mut Space {
         &mut self.active
+    }
+
+    fn spaces(&self) -> Vec<(&'static str, Range<usize>)> {
+        vec![("from-space", self.active.used()), ("to-space", self.idle.reserved())]
     }
 
     fn capacity(&self, memory: usize) -> usize {
