@@ -1,5 +1,7 @@
 //! `--report`: the run as one HTML page.
 
+mod replay;
+
 use std::path::PathBuf;
 
 use glasslox::explain::{History, Line};
@@ -12,6 +14,7 @@ use serde_json::{Value, json};
 use super::console::Result;
 use super::reports::terminal::busy;
 use super::run;
+use replay::Replays;
 
 /// The most that the page holds of explanations, and the most that are made for it.
 const EXPLAIN_BYTES: usize = 700_000;
@@ -27,6 +30,7 @@ pub struct Page {
 pub struct Recording {
     path: PathBuf,
     recorder: Recorder,
+    replays: Replays,
     history: History,
 }
 
@@ -40,8 +44,10 @@ impl Page {
         let at = args.reports.stats_at.clone();
         let builder = builder.track_sites(true).collect_often(at == HeapAt::Peak);
         let (recorder, history) = (Recorder::new(at), History::default());
-        let builder = builder.profiler(recorder.clone()).profiler(history.clone());
-        (builder, Some(Recording { path, recorder, history }))
+        let replays = Replays::default();
+        let builder =
+            builder.profiler(recorder.clone()).profiler(replays.clone()).profiler(history.clone());
+        (builder, Some(Recording { path, recorder, replays, history }))
     }
 }
 
@@ -52,6 +58,7 @@ impl Recording {
         let options = options.expect("options are plain data");
         let mut page = busy("Making the report", || self.recorder.page(&sources, options));
         let (explained, left_out) = busy("Explaining the code", || self.explanations(lox));
+        page.data["replay"] = self.replays.data();
         page.data["explain"] = explained.into();
         if let (1.., Some(folded)) = (left_out, page.data["folded"].as_array_mut()) {
             let left_out = count(left_out as u64);

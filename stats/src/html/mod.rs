@@ -31,6 +31,7 @@ const STYLES: &[&str] = &[
     include_str!("../../web/vendor/uPlot.min.css"),
     BASE_STYLE,
     include_str!("../../web/page.css"),
+    include_str!("../../web/replay.css"),
 ];
 
 /// They share one scope. The views are in the order of their tabs.
@@ -41,10 +42,12 @@ const SCRIPTS: &[&str] = &[
     include_str!("../../web/page.js"),
     include_str!("../../web/why.js"),
     include_str!("../../web/diagram.js"),
+    include_str!("../../web/steps.js"),
     include_str!("../../web/views/summary.js"),
     include_str!("../../web/views/timeline.js"),
     include_str!("../../web/views/retained.js"),
     include_str!("../../web/views/objects.js"),
+    include_str!("../../web/views/replay.js"),
     include_str!("../../web/views/source.js"),
     include_str!("../../web/views/explain.js"),
     include_str!("../../web/views/tables.js"),
