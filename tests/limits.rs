@@ -196,6 +196,13 @@ fn looking_at_the_heap_never_aborts_under_a_cap() {
         let dumped = Vec::from_iter(dumped);
         assert!(!dumped[0] && dumped[9], "{at}: {dumped:?}");
     }
+    // The budget knows nothing of the graph that the report keeps from the mark.
+    let source = links.replace("500000", "1000000") + "snapshot(1); gc();";
+    let flags = "--max-heap=1G --stats-at=mark:1 --heap-dump=a.pb.gz";
+    for megabytes in (106..=118).step_by(4) {
+        let (run, _) = Started::new(&format!("ulimit -d {megabytes}000;"), flags, &source).end();
+        assert!(matches!(run.code, Some(0 | 70)), "{megabytes} MB: {run:?}");
+    }
 }
 
 #[test]

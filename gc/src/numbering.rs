@@ -69,11 +69,18 @@ impl Table {
         self.leaves.try_reserve_exact(pages.saturating_sub(self.leaves.len()))
     }
 
-    /// Empties the table, and returns what it held.
+    /// Empties the table, and returns what it held. The memory is freed along the way, because a
+    /// collection needs it for the next table and cannot fail.
     fn take(&mut self) -> impl Iterator<Item = (Object, u32)> + use<> {
-        let (span, leaves) = (self.span, std::mem::take(&mut self.leaves));
+        let (span, mut leaves) = (self.span, std::mem::take(&mut self.leaves));
         leaves.iter().for_each(|&(page, _)| self.directory[page as usize] = 0);
-        leaves.into_iter().flat_map(move |(page, leaf)| {
+        let leaves = std::iter::from_fn(move || {
+            if leaves.capacity() - leaves.len() > step(leaves.len()) {
+                leaves.shrink_to_fit();
+            }
+            leaves.pop()
+        });
+        leaves.flat_map(move |(page, leaf)| {
             leaf.into_iter().enumerate().filter_map(move |(offset, entry)| {
                 let number = entry.checked_sub(1)?;
                 // SAFETY: only objects are given numbers.
@@ -83,10 +90,14 @@ impl Table {
     }
 }
 
-/// Makes room for `more` items, by a small step if there is no memory to double.
+/// The spare room that a table of `len` items may have. There may be no memory to double it.
+fn step(len: usize) -> usize {
+    len / 16 + 256
+}
+
 fn grow<T>(items: &mut Vec<T>, more: usize) {
-    if items.try_reserve(more).is_err() {
-        items.reserve_exact(more + 1024);
+    if items.capacity() - items.len() < more {
+        items.reserve_exact(more + step(items.len()));
     }
 }
 

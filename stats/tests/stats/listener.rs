@@ -120,7 +120,7 @@ fn every_table() {
         text.replace(&format!("  {:>1$}  function", "at", stamp.len()), "      at  function");
     expect![[r#"
         == Summary ==
-        Ran for 10.0 ms (ok) and allocated 0 objects, 0 B. At most 0 B was in use, garbage included.
+        Ran for 10.0 ms (ok) and allocated 0 B. At most 0 B was in use, garbage included.
         Alive at exit: 5 objects, 220 B.
 
         == Objects by class ==
