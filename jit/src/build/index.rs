@@ -65,11 +65,11 @@ impl Builder<'_> {
     ) {
         let index = if self.has_seen(Seen::LEFT_FLOAT) || self.is_unpredictable() {
             // Adding 0 turns -0, which is a good index, into 0.
-            let args = [self.to_float(index, true), self.graph.float(0.0)];
+            let args = [self.float_of(index, true), self.graph.float(0.0)];
             let float = self.emit(Op::Float(crate::ir::Arithmetic::Add), &args);
             self.emit(Op::FloatToInt, &[float])
         } else {
-            self.to_int(index)
+            self.int_of(index)
         };
         let length = self.length(collection, kind, anchor);
         let in_bounds = self.guard(Check::InBounds, &[index, length], true, Reason::Bounds);

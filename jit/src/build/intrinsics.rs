@@ -52,23 +52,23 @@ impl Builder<'_> {
             }
             (None, "chr") if ints && self.misses() == 0 => {
                 // The surrogates start here, and are no characters.
-                let bounds = [self.to_int(args[0]), self.graph.int(0xD800)];
+                let bounds = [self.int_of(args[0]), self.graph.int(0xD800)];
                 self.guard(Check::InBounds, &bounds, true, Reason::Bounds);
                 let character = self.graph.floating(Op::BoxChar, Rep::Tagged, Some(bounds[0]));
                 self.result(character);
             }
             (None, "floor" | "ceil" | "round") if ints => {
-                let int = self.to_int(args[0]);
+                let int = self.int_of(args[0]);
                 self.number_result(int);
             }
             (None, "min" | "max") if ints => {
                 let operator = if native.name == "min" { Arithmetic::Min } else { Arithmetic::Max };
-                let operands = [self.to_int(args[0]), self.to_int(args[1])];
+                let operands = [self.int_of(args[0]), self.int_of(args[1])];
                 let result = self.emit(Op::Int(operator), &operands);
                 self.number_result(result);
             }
             (None, "abs") if ints && !seen.any(Seen::RESULT_FLOAT) => {
-                let operands = [self.graph.int(0), self.to_int(args[0])];
+                let operands = [self.graph.int(0), self.int_of(args[0])];
                 let negated = self.emit(Op::Int(Arithmetic::Sub), &operands);
                 let result = self.emit(Op::Int(Arithmetic::Max), &[operands[1], negated]);
                 self.number_result(result);
@@ -81,7 +81,7 @@ impl Builder<'_> {
 
     fn numeric(&mut self, op: Op, args: &[Id], was_float: [bool; 2], seen: Seen) -> Option<()> {
         let convert = |(&arg, was_float): (&Id, bool)| {
-            let float = self.to_float(arg, was_float);
+            let float = self.float_of(arg, was_float);
             if let Op::Bits(_) = op { self.emit(Op::Truncate, &[float]) } else { float }
         };
         let operands: Args = args.iter().zip(was_float).map(convert).collect();

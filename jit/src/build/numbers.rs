@@ -17,7 +17,7 @@ impl Builder<'_> {
     }
 
     /// The value as an integer. Registers that hold it are known to be integers from here on.
-    pub(super) fn to_int(&mut self, value: Id) -> Id {
+    pub(super) fn int_of(&mut self, value: Id) -> Id {
         let int = self.emit(Op::ToInt, &[value]);
         if self.graph[int].op == Op::ToInt && self.graph[int].args[0] == value {
             let refined = self.graph.boxed(int);
@@ -28,17 +28,17 @@ impl Builder<'_> {
     }
 
     /// The value as a double. If it has always been an integer, it is expected to be one again.
-    pub(super) fn to_float(&mut self, value: Id, was_float: bool) -> Id {
+    pub(super) fn float_of(&mut self, value: Id, was_float: bool) -> Id {
         if was_float || self.is_cold() || self.misses() > 0 || self.graph[value].op.floats() {
             return self.emit(Op::ToFloat, &[value]);
         }
-        let int = self.to_int(value);
+        let int = self.int_of(value);
         self.emit(Op::IntToFloat, &[int])
     }
 
-    fn to_floats(&mut self, a: Id, b: Id) -> [Id; 2] {
-        let a = self.to_float(a, self.has_seen(Seen::LEFT_FLOAT));
-        [a, self.to_float(b, self.has_seen(Seen::RIGHT_FLOAT))]
+    fn floats_of(&mut self, a: Id, b: Id) -> [Id; 2] {
+        let a = self.float_of(a, self.has_seen(Seen::LEFT_FLOAT));
+        [a, self.float_of(b, self.has_seen(Seen::RIGHT_FLOAT))]
     }
 
     pub(super) fn is_int(&self, value: Id) -> bool {
@@ -88,11 +88,11 @@ impl Builder<'_> {
     pub(super) fn arithmetic(&mut self, operator: Arithmetic, a: Id, b: Id) {
         let floats = Seen::LEFT_FLOAT | Seen::RIGHT_FLOAT | Seen::RESULT_FLOAT;
         if self.has_seen(floats) || self.is_unpredictable() || operator == Arithmetic::Div {
-            let operands = self.to_floats(a, b);
+            let operands = self.floats_of(a, b);
             let result = self.emit(Op::Float(operator), &operands);
             return self.float_result(result, self.has_seen(Seen::RESULT_FLOAT));
         }
-        let operands = [self.to_int(a), self.to_int(b)];
+        let operands = [self.int_of(a), self.int_of(b)];
         let result = self.emit(Op::Int(operator), &operands);
         self.number_result(result);
     }
@@ -102,9 +102,9 @@ impl Builder<'_> {
             if test.passes(f64::NAN, 0.0) { (test.negate(), false) } else { (test, true) };
         let floats = self.has_seen(Seen::LEFT_FLOAT | Seen::RIGHT_FLOAT) || self.is_unpredictable();
         if floats && !(self.is_int(a) && self.is_int(b)) {
-            return (Check::Compare(test), self.to_floats(a, b)[..].into(), when);
+            return (Check::Compare(test), self.floats_of(a, b)[..].into(), when);
         }
-        let (a, b) = (self.to_int(a), self.to_int(b));
+        let (a, b) = (self.int_of(a), self.int_of(b));
         // One spelling for each test lets value numbering see that two are the same.
         let (check, args, outcome) = match test {
             Test::LESS => (Check::Less, [a, b], true),

@@ -1,7 +1,10 @@
 //! The IR as text, for users and for tests. It shows no addresses.
 
-use glasslox_vm::bytecode::{Pc, Program};
+use glasslox_gc::Tag;
+use glasslox_vm::bytecode::{FunctionId, Pc, Program};
 use glasslox_vm::library::NATIVES;
+use glasslox_vm::object::layout::{array, class};
+use glasslox_vm::object::{Kind, builtin_name};
 
 use super::{Check, Graph, Helper, Id, Location, Op, Rep};
 
@@ -40,7 +43,15 @@ impl Printer<'_> {
     fn node(&self, id: Id) -> String {
         let node = &self.graph[id];
         let result = if node.rep == Rep::None { String::new() } else { format!("v{} = ", id.0) };
-        let args = list(node.args.iter().map(|&arg| self.operand(arg)));
+        let tag_position = match node.op {
+            Op::Allocate(_) => Some(0),
+            Op::Store(Location::Tag | Location::SettledTag, _) => Some(1),
+            _ => None,
+        };
+        let args = list(node.args.iter().enumerate().map(|(position, &arg)| {
+            let tag = self.graph.as_int(arg).filter(|_| tag_position == Some(position));
+            tag.map_or_else(|| self.operand(arg), |tag| self.tag(Tag(tag as u32)))
+        }));
         let mut text = format!("{result}{} {args}", self.op(node.op)).trim_end().to_owned();
         if let Some(state) = node.state.filter(|_| node.op.exit().is_some() && node.op != Op::Poll)
         {
@@ -110,9 +121,21 @@ impl Printer<'_> {
             Check::Compare(test) => test.to_string(),
             Check::OneOf(set) => {
                 let tags = self.graph.tag_sets[set as usize].iter();
-                format!("OneOf({})", list(tags.map(|tag| (tag.0 as i32).to_string())))
+                format!("OneOf({})", list(tags.map(|&tag| self.tag(tag))))
             }
             _ => format!("{check:?}"),
+        }
+    }
+
+    fn tag(&self, tag: Tag) -> String {
+        match (Kind::of(tag), self.program) {
+            (Kind::Instance, _) => format!("shape{}", tag.index()),
+            (Kind::Class, _) => format!("class{}", tag.index() - class::FIRST_INDEX),
+            (Kind::Closure, Some(program)) => {
+                program.function(FunctionId(tag.index())).qualified_name.to_string()
+            }
+            _ if tag == array::TAG => "storage".into(),
+            _ => builtin_name(tag).into(),
         }
     }
 

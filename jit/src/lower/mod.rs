@@ -147,9 +147,7 @@ impl Lowering<'_> {
     fn jump(&mut self, from: BlockId, to: BlockId) -> Option<Value> {
         let inputs: Vec<BlockArg> =
             self.graph.phi_inputs(from, to).map(|id| self.get(id).into()).collect();
-        if to > from {
-            self.prepare_loop(to);
-        }
+        self.prepare_loop(to);
         self.b.ins().jump(self.blocks[to], &inputs);
         None
     }

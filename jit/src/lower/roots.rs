@@ -150,6 +150,10 @@ impl Lowering<'_> {
     pub(super) fn prepare_loop(&mut self, header: BlockId) {
         let (graph, mut used) = (self.graph, FixedBitSet::with_capacity(self.graph.nodes.len()));
         let Some(body) = graph.loop_at(header) else { return };
+        if let Some(at_start) = self.roots.at_ends.get(body.preheader).cloned() {
+            // This is the back edge. An inner loop may have let go of some of them.
+            return at_start.ones().for_each(|root| _ = self.fetch(Id(root as u32)));
+        }
         if !graph.body(&body).any(|node| node.op.is_safepoint() && node.op != Op::Poll) {
             for &arg in graph.body(&body).flat_map(|node| &node.args) {
                 if self.values[arg.index()].is_some() {

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::ir::{Args, BlockId, Graph, Id, Node, Op, Rep};
+use crate::ir::{Args, BlockId, Graph, Id, Location, Node, Op, Rep};
 
 /// Every block keeps a copy of every removed object, so their number is limited.
 const MAX_OBJECTS: usize = 128;
@@ -77,8 +77,17 @@ fn escapes(graph: &Graph) -> BTreeMap<Id, &'static str> {
                     }
                     (Op::Return, _) => "returned",
                     (Op::Phi, _) => "one of several values that a variable may hold",
-                    (Op::Load(_) | Op::Store(..), _) if position == 0 => "indexed by a variable",
-                    (Op::Store(..) | Op::Append, _) => "stored in the heap, or grows",
+                    (Op::Load(Location::Item) | Op::Store(Location::Item, _), _)
+                        if position == 0 =>
+                    {
+                        "indexed by a variable"
+                    }
+                    (Op::Append, _) if position == 0 => "appended to",
+                    (Op::Store(Location::Global(_), _), _) => "stored in a global",
+                    (Op::Store(..) | Op::Append, _) if position > 0 => "kept in another object",
+                    (Op::Decide(..) | Op::Branch(_) | Op::Guard(..), _) => {
+                        "compared with another object"
+                    }
                     _ => "passed to code that is not inlined",
                 };
                 escapes.entry(object).or_insert(why);

@@ -13,6 +13,8 @@ use crate::ir::{
 
 /// Versions count up, so the greater of two is the later.
 type Version = u32;
+/// Nodes with equal keys have equal results.
+type Key = (Op, Args, Version);
 
 #[derive(Clone, Default, PartialEq)]
 struct Memory {
@@ -36,7 +38,7 @@ struct Numbering<'a> {
     block: BlockId,
     memory: Memory,
     clock: Version,
-    values: FxHashMap<(Op, Args, Version), SmallVec<[(BlockId, Id); 1]>>,
+    values: FxHashMap<Key, SmallVec<[(BlockId, Id); 1]>>,
     /// By first argument.
     facts: FxHashMap<Id, Vec<Fact>>,
     /// When each new object was made.
@@ -154,7 +156,7 @@ impl Numbering<'_> {
         self.memory.write(op.writes(), self.clock);
     }
 
-    fn key(&self, op: Op, args: Args) -> (Op, Args, Version) {
+    fn key(&self, op: Op, args: Args) -> Key {
         (op, args, if let Op::Load(location) = op { self.memory.version(location) } else { 0 })
     }
 

@@ -4,6 +4,7 @@
 mod barriers;
 mod dead;
 mod escape;
+mod globals;
 mod gvn;
 mod hoist;
 mod initialise;
@@ -26,7 +27,9 @@ const PASSES: &[Pass] = &[
     ("phis", phis::remove_trivial),
     ("dead", dead::remove_unused),
     ("escape", escape::replace_scalars),
+    ("globals", globals::promote),
     ("phis", phis::remove_trivial),
+    ("dead", dead::remove_unused),
     ("unbox", unbox::unbox_phis),
     ("gvn", gvn::number_values),
     ("phis", phis::remove_trivial),
