@@ -35,7 +35,8 @@ fn main() {
 /// A wrong answer has no time.
 fn seconds(file: &Path, flag: &str) -> f64 {
     let started = Instant::now();
-    let run = Command::new(env!("CARGO_BIN_EXE_glasslox")).arg(flag).arg(file).output().expect("a run");
+    let run =
+        Command::new(env!("CARGO_BIN_EXE_glasslox")).arg(flag).arg(file).output().expect("a run");
     let elapsed = started.elapsed().as_secs_f64();
     let expected = Expected::of(&fs::read_to_string(file).expect("a program"));
     let [output, error] = [&run.stdout, &run.stderr].map(|bytes| String::from_utf8_lossy(bytes));

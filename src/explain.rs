@@ -40,8 +40,12 @@ const ABOUT: &[(&str, &str)] = &[
     ("dead", "Removes what nothing uses."),
     ("escape", "Replaces each object that does not escape with its fields."),
     ("unbox", "Keeps the variables that only hold numbers as machine integers or doubles."),
-    ("globals", "In a loop that calls nothing, a global is read once and then carried like a local."),
+    (
+        "globals",
+        "In a loop that calls nothing, a global is read once and then carried like a local.",
+    ),
     ("hoist", "Moves what is the same in every turn of a loop to before it."),
+    ("ranges", "Drops the overflow checks of sums whose operands are known to be small enough."),
     ("polls", "A loop that allocates nothing need not stop for the collector."),
     ("initialise", "Folds the first stores to a new object into its allocation."),
     ("barriers", "Removes the write barriers that cannot find an old object holding a young one."),

@@ -55,7 +55,7 @@ impl Lox {
     pub fn stop_site(&self) -> Option<StopSite<'_>> {
         use Instr::*;
         let program = &self.vm.program;
-        let (pc, roots) = self.vm.frame_roots().into_iter().next()?;
+        let (pc, roots) = self.vm.frame_roots().first()?.clone();
         let members = |wanted| {
             let root = roots.iter().find(|&&(register, _)| register == Some(wanted));
             root.map_or(Vec::new(), |&(_, value)| self.members(value))

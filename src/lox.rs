@@ -92,6 +92,11 @@ impl Lox {
         self.vm.heap_graph(detail)
     }
 
+    /// Lets go of the variables of a run that failed, which are otherwise roots until the next.
+    pub fn forget_frames(&mut self) {
+        self.vm.stack.forget_wreckage();
+    }
+
     /// Runs a full collection.
     pub fn collect(&mut self) {
         // A heap that is still full is the next run's error.

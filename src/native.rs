@@ -61,7 +61,7 @@ impl Reply {
     /// side effects. So this collects for itself.
     fn deliver(&self, vm: &mut Vm) -> fault::Result<Raw> {
         self.allocate(&mut vm.heap).or_else(|Full| {
-            vm.collect(Request::Full("heap limit"))?;
+            vm.collect(Request::Full("heap full"))?;
             self.allocate(&mut vm.heap).map_err(|Full| Fault::limit(Outcome::OutOfMemory))
         })
     }

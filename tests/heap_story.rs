@@ -357,7 +357,7 @@ fn every_tier_and_collector_counts_the_same_objects() {
         for flag in TIERS.into_iter().chain(COLLECTORS) {
             assert_eq!(counts(&[flag]), interpreted, "{flag}");
         }
-        for passes in ["-inline", "-initialise,-escape", "-dead", "-gvn,-hoist", "-prune"] {
+        for passes in ["-inline", "-escape", "-dead", "-gvn,-hoist", "-prune"] {
             let flags = ["--jit-threshold=2", "--jit-passes", passes];
             assert_eq!(counts(&flags), interpreted, "{passes}");
         }
@@ -365,7 +365,6 @@ fn every_tier_and_collector_counts_the_same_objects() {
 }
 
 #[test]
-#[ignore = "the `initialise` pass moves the allocation, and so its count, past the failing guard"]
 fn an_object_that_dies_before_a_deoptimisation_is_counted() {
     let source = "class P {} fun f(k) { P(); return k + 1; }
         for (var i = 0; i < 9; i = i + 1) f(i); f(0.5);";

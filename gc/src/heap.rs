@@ -299,6 +299,11 @@ impl Heap {
         self.retire_buffer();
     }
 
+    /// Whether a collection must follow the allocation that asks for it at once, not just soon.
+    pub fn is_impatient(&self) -> bool {
+        self.config.stress || self.budget.often
+    }
+
     /// Whether collections tell the host of each object that moves or dies.
     pub fn watch_moves(&mut self, on: bool) {
         self.watch_moves = on;

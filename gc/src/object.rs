@@ -39,32 +39,39 @@ impl Tag {
     const RAW: u32 = 1 << 7;
 
     /// The tag of objects of `words` words, or of long ones if that is 0 or too many.
+    #[inline]
     pub const fn new(family: u32, index: u32, words: usize) -> Tag {
         let words = if words > Tag::MAX_WORDS { 0 } else { words as u32 };
         Tag(family << Tag::FAMILY_SHIFT | index << Tag::INDEX_SHIFT | words)
     }
 
     /// The same tag, for objects without pointers.
+    #[inline]
     pub const fn raw(self) -> Tag {
         Tag(self.0 | Tag::RAW)
     }
 
+    #[inline]
     pub const fn family(self) -> u32 {
         self.0 >> Tag::FAMILY_SHIFT
     }
 
+    #[inline]
     pub const fn index(self) -> u32 {
         self.0 >> Tag::INDEX_SHIFT & Tag::MAX_INDEX
     }
 
+    #[inline]
     pub const fn is_raw(self) -> bool {
         self.0 & Tag::RAW != 0
     }
 
+    #[inline]
     pub const fn is_long(self) -> bool {
         self.words() == 0
     }
 
+    #[inline]
     pub const fn words(self) -> usize {
         self.0 as usize & Tag::MAX_WORDS
     }
@@ -76,6 +83,7 @@ impl Tag {
     }
 
     /// The first word after the header and, in a long object, the count.
+    #[inline]
     pub const fn first_slot(self) -> usize {
         1 + self.is_long() as usize
     }
@@ -110,18 +118,22 @@ impl Header {
     pub(crate) const AGE_SHIFT: u32 = 36;
     const SITE_SHIFT: u32 = 40;
 
+    #[inline]
     pub const fn new(tag: Tag, site: u32) -> Header {
         Header(tag.0 as u64 | (site as u64) << Header::SITE_SHIFT)
     }
 
+    #[inline]
     pub const fn tag(self) -> Tag {
         Tag(self.0 as u32)
     }
 
+    #[inline]
     pub const fn site(self) -> u32 {
         (self.0 >> Header::SITE_SHIFT) as u32
     }
 
+    #[inline]
     pub const fn age(self) -> u8 {
         (self.0 >> Header::AGE_SHIFT) as u8 & Header::MAX_AGE
     }
@@ -132,6 +144,7 @@ impl Header {
         if self.age() < Header::MAX_AGE { Header(self.0 + (1 << Header::AGE_SHIFT)) } else { self }
     }
 
+    #[inline]
     pub(crate) const fn has(self, bits: u64) -> bool {
         self.0 & bits != 0
     }

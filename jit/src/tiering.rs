@@ -29,6 +29,7 @@ use crate::{Options, Tiering};
 /// When a function is hot, unless the user says otherwise.
 const HOT_CALLS: u32 = 500;
 const HOT_ITERATIONS: u32 = 1000;
+const FEW_CALLS: i64 = 3;
 /// How often the interpreter looks for code that it is waiting for.
 const WAITING_INTERVAL: i32 = 200;
 /// After this many deoptimisations an entry's code is complete, with nothing left out; after
@@ -191,12 +192,16 @@ impl Jit {
                 }
             }
         }
-        if self.pending.borrow().iter().any(|ticket| ticket.entry == entry) {
+        if self.is_pending(entry) {
             let tier = &vm.tiers[entry.function.index()];
             if entry.at_loop.is_some() { &tier.iterations } else { &tier.calls }
                 .set(WAITING_INTERVAL);
         }
         unit()
+    }
+
+    fn is_pending(&self, entry: Entry) -> bool {
+        self.pending.borrow().iter().any(|ticket| ticket.entry == entry)
     }
 
     fn worker(&self) -> Option<&Worker> {
@@ -368,7 +373,22 @@ impl Compiler for Jit {
 
     fn hot_loop(&self, vm: &mut Vm, start: Pc) -> Option<Code> {
         let function = vm.program.function_at(start);
-        let unit = self.request(vm, Entry { function, at_loop: Some(start) })?;
+        let entry = Entry { function, at_loop: Some(start) };
+        // A function that is called again and again needs no second copy, entered at the loop.
+        let calls = self.thresholds().0 as i64 - vm.tiers[function.index()].calls.get() as i64;
+        if self.options.tiering == Tiering::Auto
+            && calls > FEW_CALLS
+            && !self.records.borrow().contains_key(&entry)
+        {
+            let has_code = vm.tiers[function.index()].code.get().is_some();
+            if !has_code
+                && (self.request(vm, function.into()).is_some() || self.is_pending(function.into()))
+            {
+                vm.tiers[function.index()].iterations.set(HOT_ITERATIONS as i32);
+                return None;
+            }
+        }
+        let unit = self.request(vm, entry)?;
         // The next call that is still interpreted should not wait for this code again.
         vm.tiers[function.index()].iterations.set(1);
         Some(Code { enter: helpers::enter_loop, target: unit.code.start })

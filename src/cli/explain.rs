@@ -93,10 +93,11 @@ pub fn text(lox: &mut Lox, history: &History, wanted: Option<&str>) -> Result<St
 }
 
 fn list(start: &str, subjects: &[&Subject]) -> String {
-    let mut names: Vec<_> =
-        subjects.iter().take(LISTED).map(|s| format!("{}:{}", s.name, s.line)).collect();
-    names
-        .extend((subjects.len() > LISTED).then(|| format!("and {} more", subjects.len() - LISTED)));
+    let mut seen = std::collections::HashSet::new();
+    let names = subjects.iter().map(|s| format!("{}:{}", s.name, s.line));
+    let mut names: Vec<_> = names.filter(|name| seen.insert(name.clone())).collect();
+    let more = names.drain(LISTED.min(names.len())..).count();
+    names.extend((more > 0).then(|| format!("and {more} more")));
     if names.is_empty() { String::new() } else { format!("{start} {}.", names.join(", ")) }
 }
 

@@ -132,8 +132,7 @@ impl Session {
     }
 
     fn gc(&mut self, _: &str) -> Result<String> {
-        // The variables of an entry that failed are roots until something else runs.
-        _ = self.lox.eval("");
+        self.lox.forget_frames();
         let used = |lox: &mut Lox| lox.runtime().program().map_or(0, |p| p.heap.used_bytes);
         let before = used(&mut self.lox);
         self.lox.collect();

@@ -109,7 +109,13 @@ pub fn check_outputs<'a>(
     outputs: impl Iterator<Item = &'a PathBuf>,
 ) -> Result<()> {
     let real = |path| fs::canonicalize(path).ok().filter(|path| path.is_file());
+    let mut seen = std::collections::HashSet::new();
     for output in outputs {
+        // A device, such as /dev/stdout, can take any number of them.
+        let is_device = output.exists() && real(output).is_none();
+        if !is_device && !seen.insert(real(output).or_else(|| std::path::absolute(output).ok())) {
+            return Err(Failure::usage(format!("{output:?} is named for two outputs.")));
+        }
         if real(output).is_some() && inputs.clone().any(|input| real(input) == real(output)) {
             return Err(Failure::usage(format!(
                 "{output:?} is an input, so it cannot be an output."

@@ -78,6 +78,8 @@ pub struct Tier {
     pub calls: Cell<i32>,
     /// The same for loop iterations.
     pub iterations: Cell<i32>,
+    /// While a profiler follows calls, `calls` stays at 0, and this counts them instead.
+    pub(crate) followed_calls: Cell<i32>,
     pub code: Cell<Option<Code>>,
 }
 
@@ -98,7 +100,9 @@ impl Vm {
         let (calls, iterations) =
             thresholds.map_or((POLL_INTERVAL, POLL_INTERVAL), |(c, i)| (budget(c), budget(i)));
         let tier = &self.tiers[function.index()];
-        tier.calls.set(if self.observers.wants_calls() { 0 } else { calls });
+        let is_followed = self.observers.wants_calls();
+        tier.calls.set(if is_followed { 0 } else { calls });
+        tier.followed_calls.set(if is_followed { calls } else { 0 });
         tier.iterations.set(iterations);
     }
 }

@@ -181,6 +181,7 @@ impl Vm {
                 arity: function.arity,
                 calls: 0.into(),
                 iterations: 0.into(),
+                followed_calls: 0.into(),
                 code: None.into(),
             });
             self.cool_down(FunctionId(self.tiers.len() as u32 - 1));
@@ -211,7 +212,7 @@ impl Vm {
     /// so that a report can show the heap as it was.
     pub fn run(&mut self, script: FunctionId) -> Result<Value, Stop> {
         assert!(!self.stack.is_running(), "a run cannot start inside another");
-        self.stack.wreckage.clear();
+        self.stack.forget_wreckage();
         let result = stacker::grow(NATIVE_STACK, || {
             self.stack.native_limit =
                 crate::interpreter::stack_pointer() - (NATIVE_STACK - NATIVE_RESERVE);
@@ -240,7 +241,8 @@ impl Vm {
             FaultKind::Full => return self.raise(Fault::limit(Outcome::OutOfMemory)),
         };
         self.stop = Some(Stop { outcome, message, trace: self.call_stack(usize::MAX) });
-        self.stack.wreckage = self.frame_roots();
+        // An error message needs only the innermost frame.
+        self.stack.wreckage = self.copy_frames(if self.is_inspected() { usize::MAX } else { 1 });
         self.interrupter.withdraw();
         if let Some(compiler) = self.compiler.clone() {
             compiler.discard_all(self);

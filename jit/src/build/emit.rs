@@ -67,7 +67,7 @@ impl Builder<'_> {
         if op.has_effect() || op.allocates() && self.vm.options.site_depth > 0 {
             self.path().checkpoint = None;
         }
-        self.path().owes_poll |= op.allocates() && self.vm.heap.config().stress;
+        self.path().owes_poll |= op.allocates() && self.vm.heap.is_impatient();
         if let Writes::Everything = op.writes() {
             self.forget_tags();
         }

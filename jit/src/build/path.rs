@@ -22,7 +22,7 @@ pub struct Path {
     pub tags: Vec<KnownTag>,
     /// Whether the program has never come this way.
     pub is_cold: bool,
-    /// Whether `--gc-stress` is owed a collection.
+    /// Whether a heap that cannot wait for the next loop or call may want a collection.
     pub owes_poll: bool,
 }
 

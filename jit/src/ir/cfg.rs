@@ -63,6 +63,14 @@ impl Graph {
         nodes.find(|node| node.op == Op::Checkpoint).expect("a checkpoint before each loop")
     }
 
+    /// The branch that alone leads to `block`, if one does, and its outcome on the way there.
+    pub fn branch_into(&self, block: BlockId) -> Option<(Id, bool)> {
+        let [from] = self.blocks[block].predecessors[..] else { return None };
+        let from = &self.blocks[from];
+        (from.successors.len() == 2)
+            .then(|| (from.nodes[from.nodes.len() - 1], from.successors[0] == block))
+    }
+
     /// Puts a node last in a block, but for the jump.
     pub fn append(&mut self, block: BlockId, id: Id) {
         let nodes = &mut self.blocks[block].nodes;

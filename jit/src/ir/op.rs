@@ -68,6 +68,8 @@ pub enum Op {
 
     /// Leaves unless the result is an integer too.
     Int(Arithmetic),
+    /// The same where it is known to be one. It may not move, since that is known only where it is.
+    Unchecked(Arithmetic),
     Float(Arithmetic),
     Bits(Bits),
     Math(Math),
@@ -137,8 +139,6 @@ pub enum Arithmetic {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Bits {
-    /// A sum that is known to fit.
-    Add,
     And,
     Or,
     Xor,
@@ -335,7 +335,9 @@ impl Op {
     pub fn rep(self) -> Rep {
         use Op::*;
         match self {
-            ToInt | ToChar | FloatToInt | Truncate | Untag | Int(_) | Bits(_) => Rep::Int,
+            ToInt | ToChar | FloatToInt | Truncate | Untag | Int(_) | Unchecked(_) | Bits(_) => {
+                Rep::Int
+            }
             StringLength | CharAt | Load(Location::Tag | Location::SettledTag) => Rep::Int,
             ToFloat | IntToFloat | Float(_) | Math(_) => Rep::Float,
             Box | BoxChar | Object { .. } | Virtual(_) | Parameter(_) | Shrink => Rep::Tagged,

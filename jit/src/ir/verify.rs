@@ -57,7 +57,7 @@ impl Graph {
         use Op::*;
         match node.op {
             Phi => node.rep,
-            IntToFloat | Int(_) | Bits(_) | Probe { .. } => Rep::Int,
+            IntToFloat | Int(_) | Unchecked(_) | Bits(_) | Probe { .. } => Rep::Int,
             FloatToInt | Truncate | Shrink | Float(_) | Math(_) => Rep::Float,
             Decide(check, _) | Guard(check, ..) | Branch(check) => match check {
                 Check::Less | Check::InBounds | Check::OneOf(_) | Check::Takes(_) => Rep::Int,

@@ -24,6 +24,7 @@ impl Lowering<'_> {
         self.b.switch_to_block(start);
         self.b.set_srcloc(SourceLoc::new(Tables::NO_STATE));
         let parameters = self.b.block_params(start).to_vec();
+        self.load_double_offset();
         // Without calls there is no recursion, and any loop has a poll of its own.
         let calls = |id| matches!(self.graph[id].op, Op::Call(_) | Op::CallValue(..));
         if self.target.entry.at_loop.is_some() || !self.graph.scheduled().any(calls) {

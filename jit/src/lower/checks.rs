@@ -122,15 +122,17 @@ impl Lowering<'_> {
         let are_objects = self.is_object(both);
         self.leave_if(are_objects, false, immediate, &[]);
         self.leave_if(same, true, yes, &[]);
-        let tags = [a, b].map(|object| self.load(I32, object, 0));
+        let tags = [a, b].map(|object| {
+            let tag = self.load(I32, object, 0);
+            let is_string = self.has_family(tag, STRING);
+            self.leave_if(is_string, false, no, &[]);
+            tag
+        });
         let shared = self.b.ins().band(tags[0], tags[1]);
         let are_literals =
             self.b.ins().band_imm_u(shared, (string::INTERNED << Tag::INDEX_SHIFT) as i64);
         self.leave_if(are_literals, true, no, &[]);
-        for tag in tags {
-            let is_string = self.has_family(tag, STRING);
-            self.leave_if(is_string, false, no, &[]);
-        }
+
         let lengths = [a, b].map(|object| self.load(I32, object, string::LENGTH_BYTE));
         let same_length = self.b.ins().icmp(IntCC::Equal, lengths[0], lengths[1]);
         self.leave_if(same_length, false, no, &[]);

@@ -69,6 +69,7 @@ struct Lowering<'a> {
     /// `[homes of roots ...][values on their way to the interpreter ...]`
     frame: StackSlot,
     frame_words: u32,
+    double_offset: Option<Value>,
 }
 
 /// Fills in the function. Each instruction's source location is the number of its node.
@@ -89,6 +90,7 @@ pub fn lower<'a>(
         id: Id(0),
         exits: Exits::default(),
         frame_words: 0,
+        double_offset: None,
     };
     for (block, &lowered) in graph.blocks.iter().zip(&lowering.blocks) {
         for &phi in &block.phis {
@@ -157,6 +159,7 @@ impl Lowering<'_> {
             Op::ToInt | Op::ToFloat | Op::ToChar | Op::FloatToInt => self.convert(op, args[0]),
             Op::Truncate | Op::IntToFloat | Op::Untag | Op::Shrink => self.convert(op, args[0]),
             Op::Int(operator) => self.int(operator, args[0], args[1]),
+            Op::Unchecked(operator) => self.unchecked(operator, args[0], args[1]),
             Op::Float(operator) => self.float(operator, args[0], args[1]),
             Op::Bits(operator) => self.bits(operator, args[0], args[1]),
             Op::Math(function) => self.math(function, args),

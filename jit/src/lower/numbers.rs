@@ -19,7 +19,21 @@ impl Lowering<'_> {
             return self.b.ins().bor_imm_s(bits, INT_TAG);
         }
         let bits = self.b.ins().bitcast(I64, MemFlagsData::new(), number);
-        self.b.ins().iadd_imm_s(bits, DOUBLE_OFFSET)
+        let offset = self.double_offset();
+        self.b.ins().iadd(bits, offset)
+    }
+
+    /// Cranelift would spell this constant out at every use. Code that is full of doubles does
+    /// better to load it once, so that it can stay in a register.
+    pub(super) fn load_double_offset(&mut self) {
+        static OFFSET: i64 = DOUBLE_OFFSET;
+        if self.graph.scheduled().filter(|&id| self.graph[id].op == Op::ToFloat).count() > 1 {
+            self.double_offset = Some(self.load_from(I64, &raw const OFFSET as usize));
+        }
+    }
+
+    fn double_offset(&mut self) -> Value {
+        self.double_offset.unwrap_or_else(|| self.word(DOUBLE_OFFSET as usize))
     }
 
     fn is_int(&mut self, value: Value) -> Value {
@@ -33,7 +47,8 @@ impl Lowering<'_> {
 
     /// A number as a double. `other` runs first if it is not spelt as one.
     pub(super) fn unbox_number(&mut self, value: Value, other: impl FnOnce(&mut Self)) -> Value {
-        let bits = self.b.ins().iadd_imm_s(value, -DOUBLE_OFFSET);
+        let offset = self.double_offset();
+        let bits = self.b.ins().isub(value, offset);
         let is_double =
             self.b.ins().icmp_imm_s(IntCC::UnsignedLessThan, bits, INT_TAG - DOUBLE_OFFSET);
         self.usually(
@@ -111,6 +126,15 @@ impl Lowering<'_> {
                     self.b.ins().icmp_imm_s(IntCC::SignedLessThan, a, (i32::MIN + n) as i64);
                 (self.b.ins().isub(a, b), overflows)
             }
+            Arithmetic::Mul if let Some(n @ 1..) = constant => {
+                let least = i32::MIN / n;
+                let distance = self.b.ins().iadd_imm_s(a, -(least as i64) as i32 as i64);
+                let span = (i32::MAX / n).abs_diff(least);
+                (
+                    self.b.ins().imul(a, b),
+                    self.b.ins().icmp_imm_u(IntCC::UnsignedGreaterThan, distance, span as i64),
+                )
+            }
             Arithmetic::Add => self.b.ins().sadd_overflow(a, b),
             Arithmetic::Sub => self.b.ins().ssub_overflow(a, b),
             Arithmetic::Mul => self.b.ins().smul_overflow(a, b),
@@ -138,6 +162,16 @@ impl Lowering<'_> {
             });
         }
         result
+    }
+
+    pub(super) fn unchecked(&mut self, operator: Arithmetic, a: Value, b: Value) -> Value {
+        match operator {
+            Arithmetic::Add => self.b.ins().iadd(a, b),
+            Arithmetic::Sub => self.b.ins().isub(a, b),
+            Arithmetic::Mul => self.b.ins().imul(a, b),
+            Arithmetic::Rem => self.b.ins().urem(a, b),
+            _ => unreachable!("{operator:?} has no check to drop"),
+        }
     }
 
     fn int_remainder(&mut self, a: Value, b: Value) -> Value {
@@ -210,7 +244,6 @@ impl Lowering<'_> {
 
     pub(super) fn bits(&mut self, operator: Bits, a: Value, b: Value) -> Value {
         match operator {
-            Bits::Add => self.b.ins().iadd(a, b),
             Bits::And => self.b.ins().band(a, b),
             Bits::Or => self.b.ins().bor(a, b),
             Bits::Xor => self.b.ins().bxor(a, b),

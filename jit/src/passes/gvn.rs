@@ -7,9 +7,7 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::ir::{
-    Args, Arithmetic, Bits, BlockId, Check, Dominators, Graph, Id, Location, Node, Op, Writes,
-};
+use crate::ir::{Args, Arithmetic, BlockId, Check, Dominators, Graph, Id, Location, Op, Writes};
 
 /// Versions count up, so the greater of two is the later.
 type Version = u32;
@@ -102,13 +100,15 @@ impl Numbering<'_> {
         if let Some(body) = self.graph.loop_at(block) {
             self.graph.body(&body).for_each(|node| self.memory.write(node.op.writes(), self.clock));
         }
-        if let [from] = predecessors[..]
-            && let Some(&branch) = self.graph.blocks[from].nodes.last()
+        if let Some((branch, outcome)) = self.graph.branch_into(block)
             && let Op::Branch(check) = self.graph[branch].op
         {
-            let (outcome, pin) =
-                (self.graph.blocks[from].successors[0] == block, self.graph.blocks[block].nodes[0]);
-            self.learn(check, self.graph[branch].args.clone(), outcome, pin);
+            self.learn(
+                check,
+                self.graph[branch].args.clone(),
+                outcome,
+                self.graph.blocks[block].nodes[0],
+            );
         }
     }
 
@@ -116,9 +116,7 @@ impl Numbering<'_> {
         self.graph.resolve(id);
         let mut node = self.graph[id].clone();
         let simpler = self.graph.simplify(&mut node);
-        if self.cannot_overflow(&node) {
-            (node.op, node.state) = (Op::Bits(Bits::Add), None);
-        }
+
         let (op, args) = (node.op, node.args.clone());
         self.graph[id] = node;
         match op {
@@ -224,23 +222,13 @@ impl Numbering<'_> {
         }
     }
 
-    /// Whether this adds 1 to a number that is known to be less than some other.
-    fn cannot_overflow(&self, node: &Node) -> bool {
-        node.op == Op::Int(Arithmetic::Add)
-            && self.graph.as_int(node.args[1]) == Some(1)
-            && self.facts.get(&node.args[0]).into_iter().flatten().any(|fact| {
-                matches!((fact.check, fact.outcome), (Check::Less | Check::InBounds, true))
-                    && self.dominators.dominates(fact.block, self.block)
-            })
-    }
-
     /// Whether this is a loop's counter that starts at 0 or more, and only grows.
     fn counts_up(&self, counter: Id) -> bool {
         let graph = &*self.graph;
         let is_natural = |id: Id| graph.as_int(id).is_some_and(|n| n >= 0);
         graph[counter].op == Op::Phi
             && graph[counter].args.iter().all(|&arg| match (graph[arg].op, &graph[arg].args[..]) {
-                (Op::Int(Arithmetic::Add) | Op::Bits(Bits::Add), &[before, step]) => {
+                (Op::Int(Arithmetic::Add), &[before, step]) => {
                     before == counter && is_natural(step)
                 }
                 _ => is_natural(arg),

@@ -21,7 +21,9 @@ pub fn fold_stores(graph: &mut Graph) {
             if !waiting.is_empty() {
                 let inputs = node.inputs().skip(slot.is_some() as usize);
                 let needed: Vec<Id> = inputs.flat_map(|input| graph.leaves(input)).collect();
-                let is_end = old.last() == Some(&id);
+                // An object that is counted must be made before the code can leave.
+                let is_counted = graph.layouts.first().is_some_and(|layout| layout.site.is_some());
+                let is_end = old.last() == Some(&id) || is_counted && node.state.is_some();
                 nodes.extend(waiting.extract_if(.., |object| is_end || needed.contains(object)));
             }
             match (node.op, slot) {

@@ -10,6 +10,7 @@ mod hoist;
 mod initialise;
 mod phis;
 mod polls;
+mod ranges;
 mod unbox;
 
 use crate::Options;
@@ -36,6 +37,7 @@ const PASSES: &[Pass] = &[
     ("hoist", hoist::hoist_invariants),
     ("gvn", gvn::number_values),
     ("dead", dead::remove_unused),
+    ("ranges", ranges::drop_checks),
     ("polls", polls::lighten),
     ("initialise", initialise::fold_stores),
     ("barriers", barriers::elide),

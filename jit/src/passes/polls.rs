@@ -1,17 +1,57 @@
 //! A loop that allocates nothing never needs a collection. It only has to notice Ctrl-C, and for
-//! that a guard will do, which leaves the loop's values in registers.
+//! that a guard will do, which leaves the loop's values in registers. An innermost loop that is
+//! sure to end soon needs not even that.
 
-use crate::ir::{Check, Graph, Op, Reason};
+use crate::ir::{Arithmetic, Check, Dominators, Graph, Id, Location, Loop, Op, Reason};
+
+/// A loop of this many turns is short.
+const SHORT: u32 = 1 << 16;
 
 pub fn lighten(graph: &mut Graph) {
+    let dominators = Dominators::new(graph);
     for body in graph.loops() {
-        if !graph.body(&body).any(|node| node.op.allocates()) {
-            for id in graph.blocks[body.blocks].iter().flat_map(|block| &block.nodes) {
-                let op = &mut graph.nodes[id.index()].op;
-                if *op == Op::Poll {
-                    *op = Op::Guard(Check::Running, true, Reason::Interrupted);
-                }
+        let is_innermost = body.blocks.clone().skip(1).all(|block| graph.loop_at(block).is_none());
+        let nodes = graph.blocks[body.blocks.clone()].iter().flat_map(|block| &block.nodes);
+        let poll = nodes.copied().find(|&id| graph[id].op == Op::Poll);
+        match poll.filter(|_| !graph.body(&body).any(|node| node.op.allocates())) {
+            Some(poll) if is_innermost && ends_soon(graph, &body, &dominators) => {
+                graph.replace(poll, None)
             }
+            Some(poll) => graph[poll].op = Op::Guard(Check::Running, true, Reason::Interrupted),
+            None => {}
         }
     }
+}
+
+/// Whether each turn moves a counter on through a list, a string or a small range.
+fn ends_soon(graph: &Graph, body: &Loop, dominators: &Dominators) -> bool {
+    let is_small = |id: Id| graph.as_int(id).is_some_and(|n| n.unsigned_abs() <= SHORT);
+    let is_length = |id: Id| match graph[id].op {
+        Op::Untag => graph[graph[id].args[0]].op == Op::Load(Location::ListLength),
+        op => op == Op::StringLength,
+    };
+    let counts_up = |phi: Id| {
+        graph.blocks[*body.blocks.start()].phis.contains(&phi) && {
+            let next = &graph[graph[phi].args[1]];
+            matches!(next.op, Op::Int(Arithmetic::Add) | Op::Unchecked(Arithmetic::Add))
+                && next.args[0] == phi
+                && graph.as_int(next.args[1]).is_some_and(|step| step > 0)
+        }
+    };
+    let mut always =
+        body.blocks.clone().filter(|&block| dominators.dominates(block, *body.blocks.end()));
+    always.any(|block| {
+        let passed = graph.branch_into(block).filter(|branch| branch.1).map(|branch| branch.0);
+        let guards = graph.blocks[block].nodes.iter().copied();
+        let guards = guards.filter(|&id| matches!(graph[id].op, Op::Guard(_, true, _)));
+        guards.chain(passed).any(|test| match (graph[test].op, &graph[test].args[..]) {
+            (Op::Guard(Check::InBounds, ..), &[index, _]) => counts_up(index),
+            (Op::Guard(Check::Less, ..) | Op::Branch(Check::Less), &[index, limit]) => {
+                counts_up(index)
+                    && is_small(graph[index].args[0])
+                    && (is_small(limit) || is_length(limit))
+            }
+            _ => false,
+        })
+    })
 }

@@ -117,7 +117,7 @@ pub fn classes(report: &Report, page: &mut Page) {
 pub fn sites(report: &Report, page: &mut Page) {
     page.heading("Allocation sites");
     if report.sites.is_empty() {
-        return page.say("None: the program made no objects, or it ran without --stats=sites.");
+        return page.say("None: the program made no objects, or its sites were not recorded (--stats=sites does that; snapshots from node have none).");
     }
     let rows = report.sites.iter().map(|row| {
         let callers = row.callers.iter().map(|by| format!(" < {}:{}", by.function, by.line));

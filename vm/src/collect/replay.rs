@@ -33,7 +33,7 @@ impl Vm {
     fn name_roots(&self, roots: Vec<(Address, Object)>) -> Vec<Pointer> {
         // Frames give values, not slots, so locals that hold one object share out their names.
         let mut locals = Vec::new();
-        for (pc, roots) in self.frame_roots() {
+        for (pc, roots) in self.frame_roots().into_owned() {
             let function = self.program.function(self.program.function_at(pc));
             for local in function.locals.iter().filter(|local| local.scope.contains(&pc.0)) {
                 let root = roots.iter().find(|root| root.0 == Some(local.register));

@@ -73,10 +73,10 @@ fn root_groups(vm: &Vm) -> Vec<Group> {
     let mut groups: Vec<Group> = vec![(GLOBALS.into(), globals.collect())];
     let mut group_of = FxHashMap::default();
     let mut temporaries = Vec::new();
-    for (pc, roots) in vm.frame_roots().into_iter().rev() {
+    for &(pc, ref roots) in vm.frame_roots().iter().rev() {
         let id = vm.program.function_at(pc);
         let function = vm.program.function(id);
-        for (register, value) in roots {
+        for &(register, value) in roots {
             let Some(object) = value.as_object() else { continue };
             let mut locals = function.locals.iter();
             match locals

@@ -175,8 +175,8 @@ impl Vm {
 
     /// The objects that globals, frames and the embedder hold.
     pub fn root_objects(&self) -> Vec<Object> {
-        let frames =
-            self.frame_roots().into_iter().flat_map(|(_, roots)| roots).map(|(_, value)| value);
+        let frames = self.frame_roots();
+        let frames = frames.iter().flat_map(|(_, roots)| roots).map(|&(_, value)| value);
         let values = self.globals.iter().copied().chain(frames).chain(self.handles());
         values.filter_map(Value::as_object).collect()
     }

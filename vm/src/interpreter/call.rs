@@ -68,6 +68,7 @@ impl Vm {
             vm.stack.push(frame)?;
             vm.prepare_call(cache, window, argc).inspect_err(|_| _ = vm.stack.frames.pop())
         })?;
+        self.report_allocations();
         match prepared {
             Prepared::Enter(function) => self.enter(function, window),
             Prepared::Done(value) => {
@@ -184,7 +185,8 @@ impl Vm {
     pub(super) fn hot_call(&mut self, function: FunctionId, frame: Frame) -> Step<Flow> {
         self.after_allocation(frame)?;
         let tier = &self.tiers[function.index()];
-        if tier.code.get().is_none() {
+        tier.followed_calls.update(|calls| (calls - 1).max(0));
+        if tier.code.get().is_none() && tier.followed_calls.get() == 0 {
             tier.calls.set(POLL_INTERVAL);
             if let Some(compiler) = self.compiler.clone() {
                 self.pausing(frame, |vm| compiler.hot_function(vm, function));

@@ -12,6 +12,7 @@ use crate::bytecode::{CaptureFrom, ClassDeclId, FunctionId, Reg};
 use crate::fault::{Fault, Result};
 use crate::object::class::{Class, Member};
 use crate::object::layout::{self, array, cell, closure};
+use crate::object::shape::Shape;
 use crate::object::sites::SiteClass;
 use crate::value::Value;
 
@@ -77,6 +78,8 @@ impl Vm {
             members.init(slot, self.heap.make(cell::TAG, &[value])?.to_word());
         }
         let inherited = superclass.into_iter().flat_map(|parent| self.classes.ancestry(parent));
+        // This is only a guess, and must not make a long line of classes take quadratic time.
+        let inherited = inherited.take(Shape::MAX_CAPACITY);
         let decls = inherited.map(|class| class.decl).chain([id]);
         let fields: FxHashSet<_> =
             decls.flat_map(|decl| &self.program.classes[decl.index()].fields).collect();

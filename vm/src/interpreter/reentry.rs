@@ -57,7 +57,7 @@ impl Vm {
                 vm.report_allocations();
                 // No frame holds the inputs, so handles must.
                 let roots: Vec<_> = inputs.iter().map(|input| vm.heap.root(input.bits())).collect();
-                let collected = vm.collect(Request::Full("heap limit"));
+                let collected = vm.collect(Request::Full("heap full"));
                 for (register, root) in (0..).zip(roots) {
                     // SAFETY: the collection kept the root up to date.
                     window.set(Reg(register), unsafe { Value::from_bits(vm.heap.root_get(root)) });

@@ -12,6 +12,8 @@
 //! frame, and every `Frame::op` into `Program::code`. `reserve` moves the windows that it has on
 //! record, and returns the one that it was given; code moves only when no frame exists.
 
+use std::borrow::Cow;
+
 use glasslox_gc::Word;
 
 use crate::Vm;
@@ -210,6 +212,11 @@ impl Stack {
         self.segments.iter().map(|&(_, innermost)| innermost)
     }
 
+    /// Lets go of the frames that the latest error ended.
+    pub fn forget_wreckage(&mut self) {
+        self.wreckage = Vec::new();
+    }
+
     pub(crate) fn is_running(&self) -> bool {
         self.native_limit != 0
     }
@@ -291,11 +298,26 @@ impl Vm {
     }
 
     /// The roots of every frame, innermost first; after an error, of the frames that it ended.
-    pub fn frame_roots(&self) -> Vec<FrameRoots> {
-        let mut frames = self.stack.wreckage.clone();
+    pub fn frame_roots(&self) -> Cow<'_, [FrameRoots]> {
+        match &self.stack.wreckage[..] {
+            [] => self.copy_frames(usize::MAX).into(),
+            wreckage => wreckage.into(),
+        }
+    }
+
+    /// The innermost `depth` frames, or just the first if there is no memory for them all.
+    pub(crate) fn copy_frames(&self, depth: usize) -> Vec<FrameRoots> {
+        let mut frames = Vec::new();
         self.walk_frames(&mut |pc, roots| {
-            frames.push((pc, roots.to_vec()));
-            true
+            let mut copy = Vec::new();
+            if copy.try_reserve_exact(roots.len()).and_then(|()| frames.try_reserve(1)).is_err() {
+                frames.truncate(1);
+                frames.shrink_to_fit();
+                return false;
+            }
+            copy.extend_from_slice(roots);
+            frames.push((pc, copy));
+            frames.len() < depth
         });
         frames
     }

@@ -18,7 +18,14 @@ impl Vm {
     /// Runs the frame's instruction, and then collects if that is due.
     #[inline(never)]
     pub(super) fn step_generally(&mut self, frame: Frame) -> std::result::Result<(), Stopped> {
-        self.retrying(frame, |vm| vm.step(frame.op(), frame.registers))?;
+        self.retrying(frame, |vm| match frame.op().instr {
+            // Profilers hear of a new class at once, and may look at the stack.
+            Instr::Class { .. } => vm.pausing(frame, |vm| vm.step(frame.op(), frame.registers)),
+            _ => vm.step(frame.op(), frame.registers),
+        })?;
+        if self.heap.sites.unreported.is_some() {
+            self.pausing(frame, Vm::report_allocations);
+        }
         self.after_allocation(frame.next())
     }
 
@@ -49,7 +56,7 @@ impl Vm {
         self.pausing(frame, |vm| {
             vm.report_allocations();
             let is_full = matches!(*fault.0, FaultKind::Full) && !retried;
-            let result = if is_full { vm.collect(Request::Full("heap limit")) } else { Err(fault) };
+            let result = if is_full { vm.collect(Request::Full("heap full")) } else { Err(fault) };
             result.map_err(|fault| vm.raise(fault))
         })
     }

@@ -77,6 +77,7 @@ pub mod class {
     pub const SUPERCLASS: usize = 1;
     pub const MEMBERS: usize = 2;
 
+    #[inline]
     pub const fn tag(class: u32) -> Tag {
         Tag::new(BUILTIN, FIRST_INDEX + class, 3)
     }
@@ -91,6 +92,7 @@ pub mod class {
 pub mod closure {
     use super::*;
 
+    #[inline]
     pub const fn tag(function: u32, captures: usize) -> Tag {
         Tag::new(CLOSURE, function, 1 + captures)
     }
@@ -120,6 +122,7 @@ pub mod string {
     pub const BUFFER_BYTE: usize = 16;
     pub const CHARS_BYTE: usize = 20;
 
+    #[inline]
     pub const fn tag(flags: u32) -> Tag {
         if flags & VIEW == 0 {
             Tag::new(STRING, flags, 0).raw()

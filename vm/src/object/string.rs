@@ -362,8 +362,28 @@ pub fn copy(heap: &mut Allocator, text: Text) -> Result<Value, Full> {
 
 /// `left + right`. A long result goes in a buffer with room to spare, where the next `+` can
 /// extend it in place. Buffers grow geometrically, so a loop of `s = s + x` takes linear time.
+#[inline]
 pub fn concat(heap: &mut Allocator, left: Str, right: Str) -> Result<Value, Full> {
-    let (head, tail) = (left.text(), right.text());
+    // Nearly all text is Latin-1, and the compiler makes much of knowing that.
+    match (left.text(), right.text()) {
+        (head @ Text::Latin1(_), tail @ Text::Latin1(_)) => {
+            join_two(heap, (left, head), (right, tail))
+        }
+        (head, tail) => join_wide(heap, (left, head), (right, tail)),
+    }
+}
+
+#[cold]
+fn join_wide(heap: &mut Allocator, left: (Str, Text), right: (Str, Text)) -> Result<Value, Full> {
+    join_two(heap, left, right)
+}
+
+#[inline(always)]
+fn join_two(
+    heap: &mut Allocator,
+    (left, head): (Str, Text),
+    (right, tail): (Str, Text),
+) -> Result<Value, Full> {
     if head.len() == 0 || tail.len() == 0 {
         return Ok(if head.len() == 0 { right } else { left }.into());
     }

@@ -1,0 +1,75 @@
+//! The JIT's decisions and their limits, as users see them.
+
+mod common;
+
+use std::process::Command;
+
+use common::{Run, TIERS, run, run_with_stats};
+use serde_json::Value;
+
+fn compiled(stats: &Value) -> Vec<&str> {
+    let compilations = stats["jit"]["compilations"].as_array().unwrap();
+    compilations.iter().map(|row| row["function"].as_str().unwrap()).collect()
+}
+
+#[test]
+fn a_trace_shows_inlined_frames() {
+    let source = "fun inner(x) {\n return -x;\n}\nfun outer(x) {\n return inner(x);\n}
+        for (var i = 0; i < 99; i = i + 1) outer(i < 98 and 1);";
+    let run = run(&["--jit-threshold=10"], source).exits(70);
+    let trace = "[line 2] in inner()\n[line 5] in outer()\n[line 7] in script\n";
+    assert_eq!(run.stderr, format!("Operand must be a number.\n{trace}"));
+}
+
+#[test]
+fn code_that_keeps_guessing_wrong_settles() {
+    let source = "fun get(o) { return o.x; }
+        var sum = 0;
+        for (var i = 0; i < 300; i = i + 1) {
+          class C {}
+          var o = C();
+          o.x = i % 2 == 0 and i or i + 0.5;
+          for (var j = 0; j < 20; j = j + 1) sum = sum + get(o);
+        }
+        print sum;";
+    let (run, stats) = run_with_stats(&["--jit-threshold=5"], source);
+    assert_eq!(run.stdout, "898500\n");
+    let deopts = stats["jit"]["deopts"].as_array().unwrap().len();
+    assert!((1..40).contains(&deopts), "{deopts} deoptimisations");
+}
+
+#[test]
+fn a_function_that_is_too_big_stays_interpreted() {
+    let body = "x = x * 3 % 7 + 1;".repeat(20_000);
+    let (run, stats) =
+        run_with_stats(&["--jit=eager"], format!("fun f(x) {{ {body} return x; }} print f(1);"));
+    assert_eq!(run.stdout, "6\n");
+    let rows = stats["jit"]["compilations"].as_array().unwrap();
+    assert_eq!(rows.iter().find(|row| row["function"] == "f").unwrap()["code"], 0);
+}
+
+#[test]
+fn following_calls_makes_nothing_hot() {
+    let source = "fun once() {} fun often() {} once(); for (var i = 0; i < 30; i = i + 1) { often(); often(); }";
+    let (_, stats) = run_with_stats(&["--jit-threshold=50", "--profile", "calls"], source);
+    assert_eq!(compiled(&stats), ["often"]);
+}
+
+#[test]
+fn every_tier_finds_the_peak() {
+    let source = "fun f(n) { var big = List(n, 0); return len(big); } f(1); f(1); f(1); f(100000);";
+    for tier in TIERS {
+        let (_, stats) = run_with_stats(&[tier, "--stats-at=peak"], source);
+        assert!(stats["heap"]["bytes"].as_u64().unwrap() > 800_000, "{tier}");
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn runaway_recursion_needs_little_memory() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, "fun f() { f(); } f();").unwrap();
+    let mut command = Command::new("prlimit");
+    command.args(["--data=100000000", env!("CARGO_BIN_EXE_glasslox"), "--jit-threshold=2"]);
+    assert!(Run::of(command.arg(file.path())).exits(70).stderr.starts_with("Stack overflow.\n"));
+}
