@@ -11,9 +11,13 @@ use crate::lower::Addresses;
 use crate::lower::stubs::{Bridges, Stubs};
 use crate::runtime::{Callable, helpers};
 
+const TRIVIAL: usize = 6;
+
 /// Nothing here is made until the first compilation, so a short program pays for none of it.
 #[derive(Default)]
 pub struct Links {
+    /// Whether the user has left the choice of tier to us.
+    may_interpret: bool,
     memory: Option<Memory>,
     stubs: Option<Stubs>,
     /// By number of inputs.
@@ -23,6 +27,9 @@ pub struct Links {
 }
 
 impl Links {
+    pub fn new(may_interpret: bool) -> Links {
+        Links { may_interpret, ..Links::default() }
+    }
     /// Brings the table up to date, and gives all that code must know of this VM.
     pub fn addresses(&mut self, jit: &Jit, vm: &mut Vm) -> Result<Addresses, String> {
         let (memory, address) =
@@ -58,10 +65,18 @@ impl Links {
 
     /// Sends calls from both tiers to `code`, or else to the interpreter.
     pub fn point(&self, vm: &Vm, function: FunctionId, code: Option<usize>) {
-        let bridges = self.bridges[&vm.program.function(function).inputs()];
+        let source = vm.program.function(function);
+        let bridges = self.bridges[&source.inputs()];
         self.callables[function.index()].code.set(code.unwrap_or(bridges.to_interpreter));
         let (tier, enter) = (&vm.tiers[function.index()], helpers::bridge(bridges));
-        tier.code.set(code.map(|target| Code { enter, target }));
+        // For the interpreter, crossing the bridge takes longer than a few instructions do.
+        let ops = &vm.program.code[source.code.start as usize..source.code.end as usize];
+        let is_trivial = ops.len() <= TRIVIAL
+            && ops.iter().all(|op| op.instr.kept().is_none() && op.instr.target().is_none());
+        tier.code.set(
+            code.filter(|_| !is_trivial || !self.may_interpret)
+                .map(|target| Code { enter, target }),
+        );
         tier.calls.set(0);
     }
 }

@@ -29,13 +29,16 @@ use crate::{Options, Tiering};
 /// When a function is hot, unless the user says otherwise.
 const HOT_CALLS: u32 = 500;
 const HOT_ITERATIONS: u32 = 1000;
-const FEW_CALLS: i64 = 3;
+const FEW_CALLS: i32 = 3;
 /// How often the interpreter looks for code that it is waiting for.
 const WAITING_INTERVAL: i32 = 200;
-/// After this many deoptimisations an entry's code is complete, with nothing left out; after
-/// this many, it is kept even though it fails.
+/// How often the interpreter must find a loop hot before it is worth code of its own.
+const HOT_VISITS: u32 = 4;
+/// After this many deoptimisations an entry's code leaves nothing out; after this many, it guesses
+/// nothing; and after this many, there is no more of it.
 const MAX_PRUNED: u32 = 16;
-const MAX_DEOPTS: u32 = 40;
+const MAX_GUESSED: u32 = 28;
+const MAX_DEOPTS: u32 = 36;
 
 /// The JIT of one VM.
 pub struct Jit {
@@ -50,6 +53,8 @@ pub struct Jit {
     /// For each return address in compiled code, the code and the node that made the call.
     pub(crate) returns: RefCell<FxHashMap<usize, (Rc<Unit>, u32)>>,
     pub(crate) links: RefCell<Links>,
+    /// All that any code may rely on, so that most news can be ignored at once.
+    assumed: RefCell<FxHashSet<Assumption>>,
     liveness: RefCell<FxHashMap<FunctionId, Rc<Liveness>>>,
 }
 
@@ -60,6 +65,8 @@ struct Record {
     /// Whether it is being compiled, or cannot be.
     is_blocked: bool,
     deopts: u32,
+    /// How often the interpreter has found this loop hot.
+    visits: u32,
 }
 
 /// What a compilation has from its start.
@@ -87,13 +94,15 @@ impl Jit {
     pub fn new(options: Options) -> Result<Rc<Jit>, String> {
         Ok(Rc::new(Jit {
             backend: Backend::new(&options)?,
+            links: Links::new(options.tiering == Tiering::Auto).into(),
             options,
             worker: OnceCell::new(),
             pending: RefCell::default(),
             records: RefCell::default(),
             discarded: RefCell::default(),
             returns: RefCell::default(),
-            links: RefCell::default(),
+
+            assumed: RefCell::default(),
             liveness: RefCell::default(),
         }))
     }
@@ -124,11 +133,13 @@ impl Jit {
             entry,
             options: &self.options,
             has_run,
+            is_general: deopts >= MAX_GUESSED,
             prune: prune && has_run,
             wants_notes,
             liveness,
         };
         let (graph, dependencies) = build::build(vm, plan);
+        self.assumed.borrow_mut().extend(&dependencies.assumptions);
         let valid = Box::new(Cell::new(true));
         let job = graph.ok_or_else(|| "too big to compile".to_owned()).and_then(|graph| {
             let inputs = if entry.at_loop.is_some() {
@@ -164,7 +175,9 @@ impl Jit {
             let mut records = self.records.borrow_mut();
             let record = records.entry(entry).or_default();
             (
-                record.unit.is_none() && !std::mem::replace(&mut record.is_blocked, true),
+                record.unit.is_none()
+                    && record.deopts < MAX_DEOPTS
+                    && !std::mem::replace(&mut record.is_blocked, true),
                 record.deopts,
             )
         };
@@ -181,7 +194,8 @@ impl Jit {
                 reason: &reason,
             });
             match (job, self.worker()) {
-                (Ok(job), Some(worker)) => worker.jobs.send(job).expect("a worker that is running"),
+                // If the worker has died, the entry stays pending, and so interpreted.
+                (Ok(job), Some(worker)) => _ = worker.jobs.send(job),
                 (job, _) => {
                     let ticket = self.pending.borrow_mut().pop_back().expect("a ticket");
                     self.install(
@@ -198,6 +212,27 @@ impl Jit {
                 .set(WAITING_INTERVAL);
         }
         unit()
+    }
+
+    /// Whether a loop that is hot should go on without code of its own for now.
+    fn can_wait(&self, vm: &mut Vm, entry: Entry) -> bool {
+        let (tier, whole) = (&vm.tiers[entry.function.index()], entry.function.into());
+        let visits = {
+            let mut records = self.records.borrow_mut();
+            let record = records.entry(entry).or_default();
+            if record.unit.is_some() || record.is_blocked {
+                return false;
+            }
+            record.visits = record.visits.saturating_add(1);
+            record.visits
+        };
+        // A function that is called again and again needs no second copy, entered at the loop.
+        if tier.code.get().is_none() && HOT_CALLS as i32 - tier.calls.get() > FEW_CALLS {
+            self.request(vm, whole);
+        }
+        self.collect(vm, false);
+        visits < HOT_VISITS
+            || self.pending.borrow().iter().any(|ticket| ticket.entry.function == entry.function)
     }
 
     fn is_pending(&self, entry: Entry) -> bool {
@@ -238,6 +273,7 @@ impl Jit {
                     unit: Some(unit.clone()),
                     is_blocked: false,
                     deopts: self.deopts(entry),
+                    visits: HOT_VISITS,
                 };
                 self.records.borrow_mut().insert(entry, record);
                 if !unit.ticket.valid.get() {
@@ -287,6 +323,7 @@ impl Jit {
             self.links.borrow().point(vm, entry.function, None);
         }
         vm.cool_down(entry.function);
+        vm.heap.add_external(-(unit.bytes() as isize));
         self.discarded.borrow_mut().push(unit.clone());
     }
 
@@ -299,7 +336,7 @@ impl Jit {
                 Some(assumption) => describe(vm, assumption),
                 None => return,
             },
-            _ if !unit.ticket.valid.get() || self.deopts(unit.ticket.entry) >= MAX_DEOPTS => return,
+            _ if !unit.ticket.valid.get() => return,
             reason => {
                 // Several pieces of code may share one wrong guess, which counts only once.
                 let misses = &vm.program.op(exit.origin.pc).misses;
@@ -342,13 +379,13 @@ impl Ticket {
     }
 
     /// Marks the code as invalid if it relies on something that is broken.
-    fn breaks(&self, broken: &dyn Fn(Assumption) -> bool) -> bool {
-        let assumption = self.dependencies.assumptions.iter().copied().find(|&a| broken(a));
-        if assumption.is_some() {
+    fn breaks(&self, broken: Assumption) -> bool {
+        let relies = self.dependencies.assumptions.contains(&broken);
+        if relies {
             self.valid.set(false);
-            self.broken.set(assumption);
+            self.broken.set(Some(broken));
         }
-        assumption.is_some()
+        relies
     }
 }
 
@@ -374,19 +411,9 @@ impl Compiler for Jit {
     fn hot_loop(&self, vm: &mut Vm, start: Pc) -> Option<Code> {
         let function = vm.program.function_at(start);
         let entry = Entry { function, at_loop: Some(start) };
-        // A function that is called again and again needs no second copy, entered at the loop.
-        let calls = self.thresholds().0 as i64 - vm.tiers[function.index()].calls.get() as i64;
-        if self.options.tiering == Tiering::Auto
-            && calls > FEW_CALLS
-            && !self.records.borrow().contains_key(&entry)
-        {
-            let has_code = vm.tiers[function.index()].code.get().is_some();
-            if !has_code
-                && (self.request(vm, function.into()).is_some() || self.is_pending(function.into()))
-            {
-                vm.tiers[function.index()].iterations.set(HOT_ITERATIONS as i32);
-                return None;
-            }
+        if self.options.tiering == Tiering::Auto && self.can_wait(vm, entry) {
+            vm.tiers[function.index()].iterations.set(HOT_ITERATIONS as i32);
+            return None;
         }
         let unit = self.request(vm, entry)?;
         // The next call that is still interpreted should not wait for this code again.
@@ -394,10 +421,12 @@ impl Compiler for Jit {
         Some(Code { enter: helpers::enter_loop, target: unit.code.start })
     }
 
-    fn invalidate(&self, vm: &mut Vm, broken: &dyn Fn(Assumption) -> bool) {
-        self.pending.borrow().iter().for_each(|ticket| _ = ticket.breaks(broken));
-        for unit in self.units().iter().filter(|unit| unit.ticket.breaks(broken)) {
-            self.discard(vm, unit);
+    fn invalidate(&self, vm: &mut Vm, broken: Assumption) {
+        if self.assumed.borrow_mut().remove(&broken) {
+            self.pending.borrow().iter().for_each(|ticket| _ = ticket.breaks(broken));
+            for unit in self.units().iter().filter(|unit| unit.ticket.breaks(broken)) {
+                self.discard(vm, unit);
+            }
         }
     }
 
@@ -419,7 +448,6 @@ impl Compiler for Jit {
             let mut returns = self.returns.borrow_mut();
             unit.tables.returns.iter().for_each(|(address, _)| _ = returns.remove(address));
             unit.ticket.release(vm);
-            vm.heap.add_external(-(unit.bytes() as isize));
         }
     }
 

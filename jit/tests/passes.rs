@@ -30,12 +30,16 @@ fn check(pass: &str, source: &str, expected: Expect) {
 
 #[test]
 fn prune_leaves_out_what_has_not_run() {
-    check("prune", "fun f(x) { if (x) print x; return 1; } f(nil);", expect![[r#"
+    check(
+        "prune",
+        "fun f(x) { if (x) print x; return 1; } f(nil);",
+        expect![[r#"
         b0:
           v1 = Parameter(1)
           Guard not Truthy v1  ; exit @0
           Return box(1)
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
@@ -57,7 +61,10 @@ fn constants_stand_in_for_globals_that_are_never_assigned() {
 fn inline_sees_through_a_closure_and_a_method() {
     let source = "class A { get() { return 7; } }
         fun f(a) { fun twice() { return a.get() + a.get(); } return twice(); } f(A());";
-    check("inline", source, expect![[r#"
+    check(
+        "inline",
+        source,
+        expect![[r#"
         b0:
           v1 = Parameter(1)
           Elided Closure
@@ -65,14 +72,18 @@ fn inline_sees_through_a_closure_and_a_method() {
           v8 = Load SettledTag v1
           Guard OneOf(shape0) v8  ; exit @3
           Return box(14)
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
 fn inline_gives_each_receiver_its_own_arm() {
     let source = "class A { n() { return 1; } } class B { n() { return 2; } }
         fun f(x) { return x.n(); } f(A()); f(B());";
-    check("inline", source, expect![[r#"
+    check(
+        "inline",
+        source,
+        expect![[r#"
         b0:
           v1 = Parameter(1)
           Guard IsObject v1  ; exit @4
@@ -86,12 +97,16 @@ fn inline_gives_each_receiver_its_own_arm() {
         b3:
           v20 = Phi 1, 2
           Return box(v20)
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
 fn intrinsics_divide_integers_for_floor() {
-    check("intrinsics", "fun f(xs) { return floor(len(xs) / 2); } f([1, 2, 3]);", expect![[r#"
+    check(
+        "intrinsics",
+        "fun f(xs) { return floor(len(xs) / 2); } f([1, 2, 3]);",
+        expect![[r#"
         b0:
           v1 = Parameter(1)
           Guard IsObject v1  ; exit @3
@@ -101,14 +116,18 @@ fn intrinsics_divide_integers_for_floor() {
           v10 = Untag v9
           v19 = Int(Div) v10, 2
           Return box(v19)
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
 fn megamorphic_sites_probe_a_table() {
     let source = "fun f(o) { return o.x; }
         for (var i = 0; i < 9; i = i + 1) { class C {} var o = C(); o.x = i; f(o); }";
-    check("megamorphic", source, expect![[r#"
+    check(
+        "megamorphic",
+        source,
+        expect![[r#"
         b0:
           v1 = Parameter(1)
           Branch IsObject v1 -> b1, b2
@@ -131,13 +150,17 @@ fn megamorphic_sites_probe_a_table() {
         b6:
           v21 = Phi v11, v18
           Return v21
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
 fn phis_with_one_value_go() {
     let source = "fun f(x, n) { while (n) { var y = x; x = y; n = false; } return x; } f(1, true);";
-    check("phis", source, expect![[r#"
+    check(
+        "phis",
+        source,
+        expect![[r#"
         b0:
           v1 = Parameter(1)
           v2 = Parameter(2)
@@ -153,14 +176,18 @@ fn phis_with_one_value_go() {
           Jump -> b1
         b4:
           Return v1
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
 fn gvn_reuses_a_load_but_not_across_a_store_that_may_alias() {
     let source = "class P { init() { this.x = 1; this.y = 2; } }
         fun f(p, q) { var a = p.x + p.y; q.y = 0; return a + p.x + p.y; } f(P(), P());";
-    check("gvn", source, expect![[r#"
+    check(
+        "gvn",
+        source,
+        expect![[r#"
         b0:
           v1 = Parameter(1)
           v2 = Parameter(2)
@@ -181,35 +208,47 @@ fn gvn_reuses_a_load_but_not_across_a_store_that_may_alias() {
           v37 = ToInt v36  ; exit @10
           v39 = Int(Add) v31, v37  ; exit @10
           Return box(v39)
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
 fn dead_code_goes_but_a_check_stays() {
-    check("dead", "fun f(x) { sqrt(x); !x; } f(0.5);", expect![[r#"
+    check(
+        "dead",
+        "fun f(x) { sqrt(x); !x; } f(0.5);",
+        expect![[r#"
         b0:
           v1 = Parameter(1)
           v5 = ToFloat v1  ; exit @2
           Return nil
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
 fn escape_keeps_only_the_object_that_is_returned() {
     let source = "class P { init(x) { this.x = x; } }
         fun f(x) { return P(P(x).x); } f(1);";
-    check("escape", source, expect![[r#"
+    check(
+        "escape",
+        source,
+        expect![[r#"
         b0:
           v1 = Parameter(1)
           Elided P
           v19 = Allocate P shape1, v1
           Return v19
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
 fn globals_are_carried_round_a_loop() {
-    check("globals", "var g = 0; fun f() { while (g < 9) g = g + 1; } f();", expect![[r#"
+    check(
+        "globals",
+        "var g = 0; fun f() { while (g < 9) g = g + 1; } f();",
+        expect![[r#"
         b0:
           Checkpoint
           v28 = Load global g
@@ -227,13 +266,17 @@ fn globals_are_carried_round_a_loop() {
           Jump -> b1
         b4:
           Return nil
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
 fn unbox_gives_a_loop_an_integer_and_a_double() {
     let source = "fun f(x) { for (var i = 0; i < 9; i = i + 1) x = x * 0.5; return x; } f(0.5);";
-    check("unbox", source, expect![[r#"
+    check(
+        "unbox",
+        source,
+        expect![[r#"
         b0:
           v1 = Parameter(1)
           Checkpoint
@@ -251,14 +294,18 @@ fn unbox_gives_a_loop_an_integer_and_a_double() {
           Jump -> b1
         b4:
           Return box(v30)
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
 fn hoist_leaves_a_scan_with_no_bounds_check() {
     let source = "fun f(xs) { for (var i = 0; i < len(xs); i = i + 1) if (xs[i]) return i; }
         f([nil, 1]); f([nil]);";
-    check("hoist", source, expect![[r#"
+    check(
+        "hoist",
+        source,
+        expect![[r#"
         b0:
           v1 = Parameter(1)
           Checkpoint
@@ -284,13 +331,17 @@ fn hoist_leaves_a_scan_with_no_bounds_check() {
           Jump -> b1
         b6:
           Return nil
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
 fn polls_stay_only_in_loops_that_allocate() {
     let source = "fun f(a, b) { while (a) a = nil; while (b == 1) b = []; return b; } f(1, 1);";
-    check("polls", source, expect![[r#"
+    check(
+        "polls",
+        source,
+        expect![[r#"
         b0:
           v1 = Parameter(1)
           v2 = Parameter(2)
@@ -318,26 +369,34 @@ fn polls_stay_only_in_loops_that_allocate() {
           Jump -> b5
         b8:
           Return v19
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
 fn initialise_writes_each_slot_once() {
     let source =
         "class P { init(x, y) { this.x = x; this.y = y; } } fun f(x) { return P(x, 2); } f(1);";
-    check("initialise", source, expect![[r#"
+    check(
+        "initialise",
+        source,
+        expect![[r#"
         b0:
           v1 = Parameter(1)
           v6 = Allocate P shape2, v1, box(2)
           Return v6
-    "#]]);
+    "#]],
+    );
 }
 
 #[test]
 fn barriers_stay_only_where_an_object_may_be_stored() {
     let source = "class P { init() { this.x = 1; this.y = 2; } }
         fun f(p, x) { p.x = x; p.y = 3; } f(P(), nil);";
-    check("barriers", source, expect![[r#"
+    check(
+        "barriers",
+        source,
+        expect![[r#"
         b0:
           v1 = Parameter(1)
           v2 = Parameter(2)
@@ -347,5 +406,6 @@ fn barriers_stay_only_where_an_object_may_be_stored() {
           Store+barrier .x v1, v2
           Store .y v1, box(3)
           Return nil
-    "#]]);
+    "#]],
+    );
 }

@@ -94,9 +94,7 @@ impl Vm {
                 .retain(|&callee| !matches!(callee, Callee::Class(class) if is_dead(class)));
         }
         self.shared_cache.clear();
-        self.invalidate(
-            &|assumption| matches!(assumption, Assumption::Class(class) if is_dead(class)),
-        );
+        dead.iter().for_each(|&class| self.invalidate(Assumption::Class(class)));
         self.counters.classes_unloaded += dead.len() as u64;
         unloaded.iter().for_each(|class| self.fire_unload(class));
     }

@@ -21,7 +21,7 @@ pub trait Compiler {
     fn hot_loop(&self, vm: &mut Vm, start: Pc) -> Option<Code>;
 
     /// Throws away the code that relies on something that is no longer true.
-    fn invalidate(&self, vm: &mut Vm, broken: &dyn Fn(Assumption) -> bool);
+    fn invalidate(&self, vm: &mut Vm, broken: Assumption);
 
     /// Throws away all code. What is running returns at its next opportunity.
     fn discard_all(&self, vm: &mut Vm);
@@ -87,7 +87,7 @@ pub struct Tier {
 pub const POLL_INTERVAL: i32 = 10_000;
 
 impl Vm {
-    pub(crate) fn invalidate(&mut self, broken: &dyn Fn(Assumption) -> bool) {
+    pub(crate) fn invalidate(&mut self, broken: Assumption) {
         if let Some(compiler) = self.compiler.clone() {
             compiler.invalidate(self, broken);
         }

@@ -285,7 +285,7 @@ impl Vm {
 
     pub(crate) fn define_global(&mut self, global: Global, value: Value) {
         if std::mem::replace(&mut self.globals[global.index()], value) != Value::ABSENT {
-            self.invalidate(&|assumption| assumption == Assumption::Global(global));
+            self.invalidate(Assumption::Global(global));
         }
     }
 

@@ -16,7 +16,7 @@ impl Builder<'_> {
     }
 
     pub(super) fn misses(&self) -> u8 {
-        self.op().misses.get()
+        if self.plan.is_general { u8::MAX } else { self.op().misses.get() }
     }
 
     pub(super) fn has_seen(&self, seen: Seen) -> bool {

@@ -62,6 +62,8 @@ pub struct Plan<'a> {
     pub options: &'a Options,
     /// Whether the function has run, so that no feedback means the simplest case.
     pub has_run: bool,
+    /// Whether to guess nothing, because guesses have failed too often.
+    pub is_general: bool,
     /// Whether to leave out the code that has not run.
     pub prune: bool,
     pub wants_notes: bool,

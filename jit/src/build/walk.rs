@@ -191,7 +191,7 @@ impl Builder<'_> {
     fn get_global(&mut self, global: Global) {
         let value = self.vm.globals[global.index()];
         let is_fixed = !self.vm.program.globals[global.index()].assigned && value != Value::ABSENT;
-        let result = if is_fixed && self.is_on("constants") {
+        let result = if is_fixed && self.is_on("constants") && !self.plan.is_general {
             self.dependencies.assumptions.insert(Assumption::Global(global));
             self.constant(value)
         } else {

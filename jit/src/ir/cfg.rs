@@ -1,11 +1,12 @@
 //! The shape of the control-flow graph: dominators, loops, and the removal of edges.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 use super::{BlockId, Graph, Id, Node, Op};
 
 /// A block *dominates* another if every path to that one goes through it.
-pub struct Dominators(Vec<BlockId>);
+/// In a walk of the tree that this makes, each block has the span of those that it dominates.
+pub struct Dominators(Vec<Range<usize>>);
 
 pub struct Loop {
     /// The one way in. It ends in a `Checkpoint`, what passes have put after that, and a `Jump`.
@@ -28,14 +29,20 @@ impl Dominators {
             });
             parents.push(common.unwrap_or(0));
         }
-        Dominators(parents)
+        let mut sizes = vec![1; parents.len()];
+        (1..parents.len()).rev().for_each(|block| sizes[parents[block]] += sizes[block]);
+        let (mut spans, mut next) = (Vec::new(), vec![0; parents.len()]);
+        for (block, &parent) in parents.iter().enumerate() {
+            let start = next[parent];
+            next[parent] += sizes[block];
+            next[block] = start + 1;
+            spans.push(start..start + sizes[block]);
+        }
+        Dominators(spans)
     }
 
-    pub fn dominates(&self, above: BlockId, mut below: BlockId) -> bool {
-        while below > above {
-            below = self.0[below];
-        }
-        below == above
+    pub fn dominates(&self, above: BlockId, below: BlockId) -> bool {
+        self.0[above].contains(&self.0[below].start)
     }
 }
 

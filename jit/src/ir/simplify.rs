@@ -22,7 +22,12 @@ impl Graph {
                 if self[inner?].rep == node.rep {
                     return inner;
                 }
-                node.op = if node.rep == Rep::Int { Op::FloatToInt } else { Op::IntToFloat };
+                node.op = match node.op {
+                    Op::ToInt => Op::FloatToInt,
+                    Op::ToFloat => Op::IntToFloat,
+                    // This is behind a guard that always fails.
+                    _ => return None,
+                };
                 node.state = node.state.filter(|_| node.rep == Rep::Int);
                 node.args[0] = inner?;
                 self.simplify(node)

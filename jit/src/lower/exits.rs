@@ -81,7 +81,9 @@ impl Lowering<'_> {
             let home = |id: Id| self.roots.homes.get(&id).map(|home| home.word);
             let roots = live.iter().filter_map(|&root| home(root)).collect();
             let snapshot = snapshot(graph, graph[id].state.expect("a state"), &mut { home });
-            tables.safepoints.insert(id.0, Safepoint { roots, snapshot });
+            tables
+                .safepoints
+                .insert(id.0, Safepoint { roots, handles: snapshot.handles(), snapshot });
         }
         tables
     }

@@ -7,7 +7,10 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::ir::{Args, Arithmetic, BlockId, Check, Dominators, Graph, Id, Location, Op, Writes};
+use super::RECENT;
+use crate::ir::{
+    Args, Arithmetic, BlockId, Check, Dominators, Graph, Id, Location, Node, Op, Writes,
+};
 
 /// Versions count up, so the greater of two is the later.
 type Version = u32;
@@ -122,7 +125,13 @@ impl Numbering<'_> {
         match op {
             _ if simpler.is_some() => self.graph.replace(id, simpler),
             Op::Guard(check, holds, _) => match self.outcome(check, &args) {
-                Some((outcome, anchor)) if outcome == holds => self.graph.replace(id, anchor),
+                Some((outcome, Some(anchor))) if outcome == holds => {
+                    self.graph.replace(id, Some(anchor))
+                }
+                // A tag that was forwarded from a store says nothing of the code above that.
+                Some((outcome, None)) if outcome == holds => {
+                    self.graph[id] = Node::new(Op::Pin, &[], self.graph[id].origin)
+                }
                 _ => self.learn(check, args, holds, id),
             },
             Op::Branch(check) => {
@@ -164,7 +173,8 @@ impl Numbering<'_> {
 
     fn find(&self, op: Op, args: &Args) -> Option<Id> {
         let find = |op| {
-            let mut candidates = self.values.get(&self.key(op, args.clone()))?.iter().rev();
+            let mut candidates =
+                self.values.get(&self.key(op, args.clone()))?.iter().rev().take(RECENT);
             candidates
                 .find(|(block, _)| self.dominators.dominates(*block, self.block))
                 .map(|found| found.1)
@@ -200,7 +210,7 @@ impl Numbering<'_> {
         if let Some(outcome) = self.graph.decide(check, args) {
             return Some((outcome, None));
         }
-        self.facts.get(args.first()?)?.iter().rev().find_map(|fact| {
+        self.facts.get(args.first()?)?.iter().rev().take(RECENT).find_map(|fact| {
             let outcome = self.implied(fact, check).filter(|_| fact.args == *args)?;
             self.dominators
                 .dominates(fact.block, self.block)

@@ -19,6 +19,9 @@ use crate::ir::Graph;
 /// What the builder does, unless that is switched off.
 const WHILE_BUILDING: [&str; 5] = ["prune", "constants", "inline", "intrinsics", "megamorphic"];
 
+/// How many facts about one value a pass looks at, so that its time stays linear.
+const RECENT: usize = 32;
+
 type Pass = (&'static str, fn(&mut Graph));
 
 /// One pass makes work for another, so some run more than once.

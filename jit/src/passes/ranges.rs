@@ -3,6 +3,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::RECENT;
 use crate::ir::{Arithmetic, Bits, BlockId, Check, Dominators, Graph, Id, Location, Op};
 
 /// The least and the greatest value.
@@ -37,7 +38,7 @@ pub fn drop_checks(graph: &mut Graph) {
 
 impl Ranges {
     fn of(&self, graph: &Graph, id: Id) -> Range {
-        let facts = self.known.get(&id).into_iter().flatten();
+        let facts = self.known.get(&id).into_iter().flatten().rev().take(RECENT);
         let facts = facts.filter(|(block, _)| self.dominators.dominates(*block, self.block));
         let own = graph.as_int(id).map_or(ANY, |n| (n.into(), n.into()));
         facts.fold(own, |(least, most), (_, fact)| (least.max(fact.0), most.min(fact.1)))
@@ -45,7 +46,10 @@ impl Ranges {
 
     fn learn(&mut self, graph: &Graph, id: Id, range: Range) {
         if graph.as_int(id).is_none() {
-            self.known.entry(id).or_default().push((self.block, range));
+            self.known
+                .entry(id)
+                .or_default()
+                .push((self.block, (range.0.clamp(ANY.0, ANY.1), range.1.clamp(ANY.0, ANY.1))));
         }
     }
 

@@ -37,15 +37,6 @@ impl Frame {
             })
         }
     }
-
-    /// What the frame holds by way of handles: constants, and the classes of virtual objects.
-    fn handles(&self) -> impl Iterator<Item = Source> {
-        self.safepoint().into_iter().flat_map(|Safepoint { snapshot, .. }| {
-            let classes = snapshot.objects.iter().filter_map(|(layout, _)| layout.class);
-            let constants = snapshot.sources().filter(|source| matches!(source, Source::Handle(_)));
-            constants.chain(classes.map(Source::Handle))
-        })
-    }
 }
 
 impl Jit {
@@ -63,12 +54,15 @@ impl Jit {
 
     pub(crate) fn visit_roots(&self, innermost: NativeFrame, visit: &mut dyn FnMut(&mut Word)) {
         for frame in self.walk(innermost) {
-            for &word in frame.safepoint().into_iter().flat_map(|safepoint| &safepoint.roots) {
+            let Some(safepoint) = frame.safepoint() else { continue };
+            for &word in &safepoint.roots {
                 // SAFETY: as in `read`.
                 visit(unsafe { &mut *frame.words.add(word as usize) });
             }
             // The collector updates the handles themselves, but they keep nothing alive.
-            frame.handles().for_each(|handle| visit(&mut frame.read(handle).bits()));
+            for &handle in &safepoint.handles {
+                visit(&mut frame.read(Source::Handle(handle)).bits());
+            }
         }
     }
 

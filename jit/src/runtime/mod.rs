@@ -40,6 +40,8 @@ pub struct Tables {
 pub struct Safepoint {
     /// The words of the frame that the collector must update.
     pub roots: Vec<u32>,
+    /// The handles of the constants that the frame holds, and of its virtual objects' classes.
+    pub handles: Vec<usize>,
     /// Only the objects are in it.
     pub snapshot: Snapshot,
 }
@@ -110,6 +112,13 @@ impl Snapshot {
     fn sources(&self) -> impl Iterator<Item = Source> {
         let registers = self.frames.iter().flat_map(|(_, registers)| registers);
         registers.chain(self.objects.iter().flat_map(|(_, slots)| slots)).copied()
+    }
+
+    pub fn handles(&self) -> Vec<usize> {
+        let constants = self.sources().filter_map(|source| {
+            if let Source::Handle(address) = source { Some(address) } else { None }
+        });
+        constants.chain(self.objects.iter().filter_map(|(layout, _)| layout.class)).collect()
     }
 
     fn bytes(&self) -> usize {

@@ -68,7 +68,9 @@ impl Vm {
             vm.stack.push(frame)?;
             vm.prepare_call(cache, window, argc).inspect_err(|_| _ = vm.stack.frames.pop())
         })?;
-        self.report_allocations();
+        if self.heap.sites.unreported.is_some() {
+            self.report_allocations();
+        }
         match prepared {
             Prepared::Enter(function) => self.enter(function, window),
             Prepared::Done(value) => {

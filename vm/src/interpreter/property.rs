@@ -165,7 +165,7 @@ impl Vm {
 
     fn add_field(&mut self, class: u32, tag: Tag, name: Symbol) -> Result<Property> {
         if self.classes.shape(tag).transitions.is_empty() {
-            self.invalidate(&|assumption| assumption == Assumption::Settled(tag));
+            self.invalidate(Assumption::Settled(tag));
         }
         let next = self.classes.transition(&mut self.heap, tag, name)?;
         let shape = self.classes.shape(next);
@@ -178,7 +178,7 @@ impl Vm {
             let root = self.classes.add_shape(&mut self.heap, class, fields, None)?;
             self.classes.all[class].root = root;
             self.classes.all[class].shapes.push(root);
-            self.invalidate(&|assumption| assumption == Assumption::RootShape(class));
+            self.invalidate(Assumption::RootShape(class));
         }
         Ok(Property::NewField { place, next })
     }

@@ -83,7 +83,7 @@ impl Vm {
     pub fn note_site(&mut self, pc: Option<Pc>) {
         match (self.options.site_depth, pc) {
             (0, _) => {}
-            (1, Some(pc)) => self.heap.sites.enter(&[pc]),
+            (1, Some(pc)) => self.heap.sites.enter_at(pc),
             (depth, _) => {
                 let callers = self.call_stack(depth - pc.is_some() as usize);
                 self.heap.sites.enter(&pc.into_iter().chain(callers).collect::<Vec<_>>());

@@ -37,12 +37,19 @@ pub struct Tally {
     pub elided: Cell<u64>,
 }
 
+struct Stack {
+    frames: Rc<[Pc]>,
+    sites: Vec<(SiteClass, u32)>,
+}
+
 #[derive(Default)]
 pub struct Sites {
     /// Site `n` is `all[n - 1]`.
     pub all: Vec<Site>,
-    ids: FxHashMap<(u32, SiteClass), u32>,
-    stacks: Vec<Rc<[Pc]>>,
+    /// Each call stack, with its sites. One instruction seldom makes more than two classes.
+    stacks: Vec<Stack>,
+    /// By instruction, the stack of that frame alone. This is the usual depth, and saves hashing.
+    single_frames: Vec<Option<u32>>,
     stack_ids: FxHashMap<Rc<[Pc]>, u32>,
     /// Where the program is allocating from now. None while sites are not tracked.
     current: Option<u32>,
@@ -54,6 +61,22 @@ impl Sites {
     /// Charges the allocations that follow to `stack`.
     pub fn enter(&mut self, stack: &[Pc]) {
         self.current = Some(self.stack_id(stack));
+    }
+
+    /// The same for a stack of one frame.
+    #[inline(always)]
+    pub fn enter_at(&mut self, pc: Pc) {
+        self.current = self.single_frames.get(pc.index()).copied().flatten();
+        if self.current.is_none() {
+            self.enter_first_at(pc);
+        }
+    }
+
+    #[cold]
+    fn enter_first_at(&mut self, pc: Pc) {
+        self.enter(&[pc]);
+        self.single_frames.resize(self.single_frames.len().max(pc.index() + 1), None);
+        self.single_frames[pc.index()] = self.current;
     }
 
     /// Charges the allocations that follow to no site.
@@ -96,12 +119,13 @@ impl Sites {
     fn stack_id(&mut self, stack: &[Pc]) -> u32 {
         self.stack_ids.get(stack).copied().unwrap_or_else(|| {
             let id = self.stacks.len() as u32;
-            self.stacks.push(stack.into());
-            self.stack_ids.insert(self.stacks[id as usize].clone(), id);
+            self.stacks.push(Stack { frames: stack.into(), sites: Vec::new() });
+            self.stack_ids.insert(self.stacks[id as usize].frames.clone(), id);
             id
         })
     }
 
+    #[inline(always)]
     fn site(&mut self, stack: u32, class: SiteClass) -> u32 {
         // Each class object has a tag to itself, but they share a site.
         let class = match class {
@@ -110,11 +134,16 @@ impl Sites {
             }
             class => class,
         };
-        *self.ids.entry((stack, class)).or_insert_with(|| {
-            let stack = self.stacks[stack as usize].clone();
-            self.all.push(Site { stack, class, tally: Box::default() });
-            self.all.len() as u32
-        })
+        let known = self.stacks[stack as usize].sites.iter().find(|site| site.0 == class);
+        known.map(|site| site.1).unwrap_or_else(|| self.add_site(stack, class))
+    }
+
+    #[cold]
+    fn add_site(&mut self, stack: u32, class: SiteClass) -> u32 {
+        let stack = &mut self.stacks[stack as usize];
+        self.all.push(Site { stack: stack.frames.clone(), class, tally: Box::default() });
+        stack.sites.push((class, self.all.len() as u32));
+        self.all.len() as u32
     }
 }
 
