@@ -10,7 +10,7 @@
 //! and `backend` hold `unsafe`; but all that `build`, `passes` and `lower` say ends up as machine
 //! code, so a mistake there is no safer.
 //!
-//! Reading order: `ir`, `build`, `passes`, `lower`, `runtime`, `tiering`, `linking`, `worker`, `backend`,
+//! Reading order: `ir`, `build`, `passes`, `lower`, `runtime`, `unit`, `tiering`, `linking`, `worker`, `backend`,
 //! `explain`.
 
 mod backend;
@@ -22,6 +22,7 @@ mod lower;
 mod passes;
 mod runtime;
 mod tiering;
+mod unit;
 mod worker;
 
 pub use explain::{Explanation, Line, MachineCode, Stage};

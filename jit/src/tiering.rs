@@ -18,11 +18,12 @@ use glasslox_vm::bytecode::{FunctionId, Pc};
 use glasslox_vm::tier::{Assumption, Code, Compiler, FrameVisitor, NativeFrame};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::backend::{Backend, Compiled, Job, Memory};
-use crate::build::{self, Dependencies, Entry, Liveness, Plan};
+use crate::backend::{Backend, Compiled, Job};
+use crate::build::{self, Entry, Liveness, Plan};
 use crate::ir::Reason;
 use crate::linking::Links;
-use crate::runtime::{Exit, Tables, helpers};
+use crate::runtime::{Exit, helpers};
+use crate::unit::{Ticket, Unit, describe};
 use crate::worker::Worker;
 use crate::{Options, Tiering};
 
@@ -67,26 +68,6 @@ struct Record {
     deopts: u32,
     /// How often the interpreter has found this loop hot.
     visits: u32,
-}
-
-/// What a compilation has from its start.
-pub struct Ticket {
-    entry: Entry,
-    reason: String,
-    pub dependencies: Dependencies,
-    /// The code checks this after each call, so it has an address of its own.
-    valid: Box<Cell<bool>>,
-    /// Why the code was thrown away, until that has been reported.
-    broken: Cell<Option<Assumption>>,
-    building: Duration,
-}
-
-/// The result of one compilation.
-pub struct Unit {
-    ticket: Ticket,
-    pub tables: Tables,
-    code: std::ops::Range<usize>,
-    _memory: Memory,
 }
 
 impl Jit {
@@ -359,39 +340,6 @@ impl Jit {
 
     fn units(&self) -> Vec<Rc<Unit>> {
         self.records.borrow().values().filter_map(|record| record.unit.clone()).collect()
-    }
-}
-
-fn describe(vm: &Vm, broken: Assumption) -> String {
-    match broken {
-        Assumption::Global(global) => {
-            format!("'{}' was defined again", vm.program.globals[global.index()].name)
-        }
-        Assumption::Class(_) => "a class that it knew of was unloaded".into(),
-        Assumption::RootShape(_) => "a class's instances outgrew their size".into(),
-        Assumption::Settled(_) => "an instance gained a field that none of its shape had".into(),
-    }
-}
-
-impl Ticket {
-    pub fn release(&self, vm: &mut Vm) {
-        self.dependencies.handles.iter().for_each(|&handle| vm.heap.drop_weak(handle));
-    }
-
-    /// Marks the code as invalid if it relies on something that is broken.
-    fn breaks(&self, broken: Assumption) -> bool {
-        let relies = self.dependencies.assumptions.contains(&broken);
-        if relies {
-            self.valid.set(false);
-            self.broken.set(Some(broken));
-        }
-        relies
-    }
-}
-
-impl Unit {
-    fn bytes(&self) -> usize {
-        self.code.len() + self.tables.bytes()
     }
 }
 

@@ -336,6 +336,12 @@ fn hoist_leaves_a_scan_with_no_bounds_check() {
 }
 
 #[test]
+fn ranges_drop_only_the_checks_that_cannot_fail() {
+    let source = "fun f(s, n) { return (ord(s) * 31 + 7) % 10 + n; } f(chr(97), 1);";
+    check("ranges", source, expect![[""]]);
+}
+
+#[test]
 fn polls_stay_only_in_loops_that_allocate() {
     let source = "fun f(a, b) { while (a) a = nil; while (b == 1) b = []; return b; } f(1, 1);";
     check(

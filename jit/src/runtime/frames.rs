@@ -8,7 +8,8 @@ use glasslox_vm::tier::{FrameVisitor, NativeFrame};
 use glasslox_vm::value::Value;
 
 use super::{Safepoint, Source, machine};
-use crate::tiering::{Jit, Unit};
+use crate::tiering::Jit;
+use crate::unit::Unit;
 
 /// A compiled frame that waits for a call.
 pub struct Frame {
