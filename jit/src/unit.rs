@@ -63,4 +63,3 @@ impl Unit {
         self.code.len() + self.tables.bytes()
     }
 }
-

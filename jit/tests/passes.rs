@@ -338,7 +338,22 @@ fn hoist_leaves_a_scan_with_no_bounds_check() {
 #[test]
 fn ranges_drop_only_the_checks_that_cannot_fail() {
     let source = "fun f(s, n) { return (ord(s) * 31 + 7) % 10 + n; } f(chr(97), 1);";
-    check("ranges", source, expect![[""]]);
+    check(
+        "ranges",
+        source,
+        expect![[r#"
+        b0:
+          v1 = Parameter(1)
+          v2 = Parameter(2)
+          v6 = ToChar v1  ; exit @2
+          v10 = Unchecked(Mul) v6, 31
+          v14 = Unchecked(Add) v10, 7
+          v18 = Unchecked(Rem) v14, 10
+          v20 = ToInt v2  ; exit @2
+          v22 = Int(Add) v18, v20  ; exit @2
+          Return box(v22)
+    "#]],
+    );
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use glasslox_gc::Tag;
 use glasslox_vm::value::Value;
 
-use super::{Arithmetic, Check, Graph, Id, Location, Node, Op, Rep};
+use super::{Arithmetic, Check, Graph, Id, Location, Math, Node, Op, Rep};
 
 impl Graph {
     /// Gives a node that has the same result as `node`, or else may make `node` cheaper.
@@ -50,6 +50,10 @@ impl Graph {
                 if operator == Arithmetic::Div && b.to_bits() << 12 == 0 && b.recip().is_normal() {
                     (node.op, node.args[1]) = (Op::Float(Arithmetic::Mul), self.float(b.recip()));
                 }
+                None
+            }
+            (Op::Math(Math::Pow), _) if self.as_float(node.args[1]) == Some(2.0) => {
+                (node.op, node.args[1]) = (Op::Float(Arithmetic::Mul), a);
                 None
             }
             (Op::Decide(check, when), _) => {

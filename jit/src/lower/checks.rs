@@ -145,7 +145,7 @@ impl Lowering<'_> {
             let is_number = self.is_number(value);
             self.leave_if(is_number, false, plain, &[]);
         }
-        let [x, y] = [a, b].map(|value| self.unbox_number(value, |_| {}));
+        let [x, y] = [a, b].map(|value| self.unbox_number(value, false));
         let equal = self.b.ins().fcmp(FloatCC::Equal, x, y);
         self.b.ins().brif(equal, yes, &[], no, &[]);
 

@@ -45,8 +45,8 @@ impl Lowering<'_> {
         self.b.ins().icmp_imm_s(IntCC::Equal, rest, LoxValue::CHAR_TAG as i64)
     }
 
-    /// A number as a double. `other` runs first if it is not spelt as one.
-    pub(super) fn unbox_number(&mut self, value: Value, other: impl FnOnce(&mut Self)) -> Value {
+    /// A number as a double. With `check`, anything else leaves for the interpreter.
+    pub(super) fn unbox_number(&mut self, value: Value, check: bool) -> Value {
         let offset = self.double_offset();
         let bits = self.b.ins().isub(value, offset);
         let is_double =
@@ -55,8 +55,16 @@ impl Lowering<'_> {
             is_double,
             |l| l.b.ins().bitcast(F64, MemFlagsData::new(), bits),
             |l| {
-                other(l);
                 // Starting from `bits` lets `value` die early. Their low halves are the same.
+                if check {
+                    let high = l.b.ins().ushr_imm_u(bits, 48);
+                    let is_int = l.b.ins().icmp_imm_s(
+                        IntCC::Equal,
+                        high,
+                        (INT_TAG - DOUBLE_OFFSET) >> 48 & 0xFFFF,
+                    );
+                    l.require(is_int);
+                }
                 let int = l.b.ins().ireduce(I32, bits);
                 l.b.ins().fcvt_from_sint(F64, int)
             },
@@ -79,10 +87,7 @@ impl Lowering<'_> {
                 self.require(is_int);
                 self.b.ins().ireduce(I32, a)
             }
-            Op::ToFloat => self.unbox_number(a, |l| {
-                let is_int = l.is_int(a);
-                l.require(is_int);
-            }),
+            Op::ToFloat => self.unbox_number(a, true),
             Op::ToChar => {
                 let is_char = self.is_char(a);
                 self.require(is_char);

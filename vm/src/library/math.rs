@@ -22,7 +22,13 @@ pub fn max(a: f64, b: f64) -> f64 {
 /// Unlike C's, this gives `nan` for 1 or -1 to a power that is not finite.
 #[inline]
 pub fn pow(base: f64, exponent: f64) -> f64 {
-    if base.abs() == 1.0 && !exponent.is_finite() { f64::NAN } else { base.powf(exponent) }
+    match exponent {
+        // Squares and square roots are common, and one instruction gives each, correctly rounded.
+        2.0 => base * base,
+        0.5 if base > 0.0 => base.sqrt(),
+        _ if base.abs() == 1.0 && !exponent.is_finite() => f64::NAN,
+        _ => base.powf(exponent),
+    }
 }
 
 /// Truncates, and wraps to 32 bits. `nan` and the infinities give 0.
